@@ -1,0 +1,31 @@
+# `make` builds the product in build/. See README.md for the other targets.
+BUILD ?= build
+NVCC ?= nvcc
+CUDA_ARCH ?= sm_90
+CFLAGS ?= -O2 -g
+CUDA_HOME ?= $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
+PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -Isrc -I$(BUILD)/generated -isystem $(CUDA_HOME)/include
+COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS)
+
+# Static, so that a copy of build/ needs only libc.
+STATIC_LIBS := -Wl,-Bstatic -lzstd -llz4 -lxxhash -ljansson -lbacktrace -lsupc++ -Wl,-Bdynamic
+
+# The objects of the named folders of src/.
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(shell find $(addprefix src/,$(1)) -name '*.c')))
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+all:
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard src/*/*.mk tests/*.mk bench/*.mk)
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,68 @@
+/* Numbers that the host and checked kernels agree on. Only macros: the device helpers, which are
+ * PTX, are preprocessed with this file. */
+#ifndef WARPSAN_ABI_LAYOUT_H
+#define WARPSAN_ABI_LAYOUT_H
+
+/* Class k has slots of 2^k bytes and starts at address k << HEAP_CLASS_SHIFT. */
+#define HEAP_CLASS_SHIFT 41
+#define HEAP_FIRST_CLASS 9
+#define HEAP_LAST_CLASS 40
+
+/* The size table starts with a directory of one 64-bit word for each value of
+ * min(address >> HEAP_CLASS_SHIFT, TABLE_CLASSES - 1). The word is 0 where the addresses are not
+ * ours. Otherwise it is the address of an array of 2^n slot entries, plus n << TABLE_COUNT_SHIFT.
+ * Slots past the array's end hold nothing. Running kernels may still read a replaced array. */
+#define TABLE_CLASSES 64
+#define TABLE_COUNT_SHIFT 56
+
+/* A slot entry is 64 bits, and 0 for a slot that was never used. Its low ENTRY_SIZE_BITS are the
+ * object's size. The ENTRY_START_BITS above them are the object's distance from the start of the
+ * slot. Free sets the top bit and leaves the rest. */
+#define ENTRY_SIZE_BITS 41
+#define ENTRY_START_BITS 21
+#define ENTRY_FREED_BIT 63
+
+/* No device can reach an address below the first or from the second on. */
+#define ADDRESS_LOWEST 0x10000
+#define ADDRESS_LIMIT 0x100000000000000
+
+/* Byte offsets in a twin's constant state. The addresses of its variables follow. */
+#define STATE_MAILBOX 0 /* Mailbox, in pinned host memory */
+#define STATE_SCRATCH 8 /* SCRATCH_BYTES of zeroed device memory, one for each context */
+#define STATE_TABLE 16  /* a copy of the size table in device memory; may lag behind */
+#define STATE_MIRROR 24 /* the size table in pinned host memory; always current */
+#define STATE_TWIN 32   /* the host's number for this twin, copied into its faults */
+#define STATE_VARIABLES 40
+
+#define MAILBOX_FAULTS 1024
+#define MAILBOX_PROBES 64
+
+/* Byte offsets in a Fault. */
+#define FAULT_ADDRESS 0
+#define FAULT_BASE 8
+#define FAULT_SIZE 16
+#define FAULT_LAUNCH 24
+#define FAULT_TWIN 28
+#define FAULT_SITE 32
+#define FAULT_FLAGS 36
+#define FAULT_THREAD 40
+#define FAULT_BLOCK 52
+#define FAULT_SEQUENCE 64
+#define FAULT_BYTES 128
+
+/* Fault flags. */
+#define FAULT_IS_GROUP 1 /* the site and address are those of a group's first member */
+#define FAULT_IN_SHARED 2
+#define FAULT_IN_LOCAL 4
+#define FAULT_IN_CONSTANT 8
+
+/* Byte offsets in the scratch memory, which only kernels use. */
+#define SCRATCH_CLAIMED 0   /* faults numbered so far */
+#define SCRATCH_DELIVERED 4 /* set once the fault that stops the kernel is in the mailbox */
+#define SCRATCH_LOCKS 256   /* one word for each probe record */
+#define SCRATCH_PAGES 1024  /* foreign pages that a probe found to be readable */
+#define SCRATCH_PAGE_COUNT 8192
+#define SCRATCH_PAGE_SHIFT 21
+#define SCRATCH_BYTES (SCRATCH_PAGES + 8 * SCRATCH_PAGE_COUNT)
+
+#endif

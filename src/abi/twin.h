@@ -1,0 +1,118 @@
+/* What the host must know to launch a checked twin and to read its faults.
+ *
+ * A twin has the kernel's name and parameters, and one more: the launch block, 8-byte aligned,
+ * which is a TwinLaunch. Once after loading it, the host fills the twin's constant array
+ * TWIN_STATE_SYMBOL as layout.h describes.
+ *
+ * Apart from TwinInfo's arrays nothing here holds a pointer, so the arrays can be stored as they
+ * are. A TwinString is an offset into TwinInfo.strings; offset 0 is the empty string. */
+#ifndef WARPSAN_ABI_TWIN_H
+#define WARPSAN_ABI_TWIN_H
+
+#include "base/vec.h"
+
+#include <stdint.h>
+
+#define TWIN_STATE_SYMBOL "__warpsan_state"
+
+enum { TWIN_MAX_WORDS = 64, TWIN_MAX_ROOTS = 64, TWIN_MAX_WINDOWS = 64 };
+#define TWIN_NONE UINT32_MAX
+
+typedef uint32_t TwinString;
+
+/* A kernel parameter, at its place in the packed argument buffer. */
+typedef struct TwinParam {
+    uint32_t offset, size;
+} TwinParam;
+
+/* Eight bytes of an argument that may be a pointer. */
+typedef struct TwinWord {
+    uint32_t param, offset;
+} TwinWord;
+
+/* A pointer that the host resolves. It is *named* when exactly one candidate points into an object
+ * (live or freed, its end included) and no suspect points into another object or foreign memory.
+ * The masks have a bit for each TwinWord. */
+typedef struct TwinRoot {
+    uint64_t candidates, suspects;
+    uint32_t alignment; /* that the fast twin assumes of every candidate */
+    bool must_be_named; /* or the launch needs the general twin */
+    bool may_be_null;   /* a sole candidate of 0 counts as named, with empty bounds at 0 */
+} TwinRoot;
+
+/* Where `span` bytes may start within a root's object. */
+typedef struct TwinWindow {
+    uint32_t root, span;
+} TwinWindow;
+
+typedef struct TwinRange {
+    uint64_t base, size;
+} TwinRange;
+
+/* `ranges` holds one range for each root and then one for each window.
+ *
+ * A root's range is its object: size 0 if that was freed, and {0, 0} if the root is not named.
+ * A window's range is {base, size - span + 1}, or {base, 0} if the span does not fit. Passing it
+ * only spares an access the slow path, so for a root that is not named it may be taken from any
+ * live object; the nearest is a good guess. */
+typedef struct TwinLaunch {
+    uint64_t number; /* its low 32 bits come back as Fault.launch */
+    TwinRange ranges[TWIN_MAX_ROOTS + TWIN_MAX_WINDOWS];
+} TwinLaunch;
+
+/* A variable of the original module. The nth has its address in the nth word of STATE_VARIABLES. */
+typedef struct TwinVariable {
+    TwinString name;
+    bool mirrored; /* the twin has a constant of that name, to be copied from the original's
+                      before each launch */
+    uint64_t size;
+} TwinVariable;
+
+/* A place in the source. `caller` is the frame that it was inlined into, or TWIN_NONE. */
+typedef struct TwinFrame {
+    TwinString file, function; /* the function is mangled, and may be empty */
+    uint32_t line, column, caller;
+} TwinFrame;
+
+typedef enum TwinAccess { TWIN_READ, TWIN_WRITE, TWIN_ATOMIC } TwinAccess;
+typedef enum TwinSpace { TWIN_GLOBAL, TWIN_SHARED, TWIN_LOCAL, TWIN_CONSTANT } TwinSpace;
+
+/* One checked access. The members of a group are adjacent, in program order. */
+typedef struct TwinSite {
+    uint8_t access;               /* a TwinAccess */
+    uint8_t space;                /* a TwinSpace; global when unknown before the run */
+    uint8_t size;                 /* also the alignment that it needs */
+    uint8_t first_used, end_used; /* the bytes that count, when the compiler widened a load */
+    bool dynamic_shared;          /* the root is the block's dynamic shared memory */
+    uint32_t members;             /* in the first site of a group, how many it has */
+    int32_t distance;             /* from the address of the group's first member */
+    uint32_t root;                /* a TwinRoot, or TWIN_NONE */
+    TwinString symbol;            /* the mangled name of the root, if that is a variable */
+    uint32_t frame;               /* the innermost TwinFrame, or TWIN_NONE */
+    uint32_t ptx_line;
+    TwinString ptx_text;
+} TwinSite;
+
+/* Instructions of one kind that may touch memory and are not checked, or not fully. */
+typedef struct TwinGap {
+    TwinString what; /* such as "cp.async" */
+    uint32_t count;
+} TwinGap;
+
+typedef struct TwinInfo {
+    VEC(TwinParam) params; /* the kernel's own */
+    VEC(TwinWord) words;
+    VEC(TwinRoot) roots;
+    VEC(TwinWindow) windows;
+    VEC(TwinVariable) variables;
+    VEC(TwinSite) sites;
+    VEC(TwinFrame) frames;
+    VEC(TwinGap) gaps;
+    VEC(char) strings;
+    uint32_t launch_offset, launch_size; /* of the launch block, in the packed argument buffer */
+    bool reads_table;                    /* refresh the device's size table before a launch */
+    bool has_constants;                  /* TwinOptions.mirror_constants makes a difference */
+    bool unoptimised;                    /* built with -G: compile it at optimisation level 0 */
+} TwinInfo;
+
+#endif

@@ -1,0 +1,21 @@
+/* A hash map from byte strings to pointers, in an arena. Zero-initialise to get an empty one. */
+#ifndef WARPSAN_BASE_MAP_H
+#define WARPSAN_BASE_MAP_H
+
+#include "base/arena.h"
+
+typedef struct MapEntry MapEntry;
+
+typedef struct Map {
+    MapEntry *entries;
+    size_t count, capacity;
+} Map;
+
+/* NULL when the key is absent. */
+void *map_get(const Map *map, const void *key, size_t length);
+
+/* Where the key's value is kept, NULL in it for a new key. The key is copied. The place is valid
+ * until the next call. Use only inside arena_try. */
+void **map_slot(Arena *arena, Map *map, const void *key, size_t length);
+
+#endif

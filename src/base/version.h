@@ -1,0 +1,6 @@
+#ifndef WARPSAN_BASE_VERSION_H
+#define WARPSAN_BASE_VERSION_H
+
+#define WARPSAN_VERSION "0.1.0"
+
+#endif

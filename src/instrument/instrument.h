@@ -1,0 +1,40 @@
+/* Turns kernels into checked twins. The source module is only read, so threads may share it. */
+#ifndef WARPSAN_INSTRUMENT_INSTRUMENT_H
+#define WARPSAN_INSTRUMENT_INSTRUMENT_H
+
+#include "abi/fault.h"
+#include "abi/twin.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "ptx/ir.h"
+
+typedef enum InstrumentPass {
+#define PASS(id, name, help) PASS_##id,
+#include "instrument/passes.def"
+#undef PASS
+    PASS_COUNT
+} InstrumentPass;
+
+typedef struct TwinOptions {
+    uint32_t disabled_passes; /* bit n stands for InstrumentPass n */
+    uint32_t max_registers;   /* 0 leaves the kernel's own limit */
+    bool keep_going;          /* skip a bad access and go on, where the default is to trap */
+    bool general;             /* assume nothing of the roots: see TwinRoot */
+    bool mirror_constants;    /* read copies of constant variables, not the originals by address */
+} TwinOptions;
+
+/* Appends to `ptx` a module that holds the twin of one kernel. `info` lives in the arena. Its
+ * params, words and variables do not depend on the options. Fails, with a reason that a user can
+ * read, for a kernel that cannot have a twin. */
+bool instrument_kernel(Arena *arena, const PtxModule *module, const char *kernel,
+                       const TwinOptions *options, Text *ptx, TwinInfo *info, Error *error);
+
+/* Appends to `ptx` the module with all of its kernels checked, for people and tests to read.
+ * `notes` gets a line for each kernel or instruction that stays unchecked. */
+bool instrument_module(Arena *arena, const PtxModule *module, const TwinOptions *options, Text *ptx,
+                       Text *notes, Error *error);
+
+/* The access behind a fault, and its address. NULL if the fault names no site of this twin. */
+const TwinSite *instrument_find_site(const TwinInfo *info, const Fault *fault, uint64_t *address);
+
+#endif

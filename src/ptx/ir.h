@@ -1,0 +1,181 @@
+/* PTX in memory. A module and all that it points to live in one arena.
+ *
+ * The reader resolves every name and removes nested scopes: what they declare is renamed and moved
+ * to the function, so that statements can be moved and copied freely. */
+#ifndef WARPSAN_PTX_IR_H
+#define WARPSAN_PTX_IR_H
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "ptx/form.h"
+
+typedef struct PtxFunction PtxFunction;
+typedef struct PtxStatement PtxStatement;
+typedef struct PtxSymbol PtxSymbol;
+
+typedef enum PtxOperandKind {
+    PTX_OPERAND_NONE,
+    PTX_OPERAND_REGISTER, /* `index`; `text` is a selector such as ".x" or ".b0", or NULL */
+    PTX_OPERAND_INTEGER,  /* `value` */
+    PTX_OPERAND_FLOAT32,  /* `value` holds the bits */
+    PTX_OPERAND_FLOAT64,  /* likewise; decimal literals are these */
+    PTX_OPERAND_SYMBOL,   /* the address of `symbol`, plus `value` */
+    PTX_OPERAND_LABEL,    /* `index` */
+    PTX_OPERAND_SPECIAL,  /* `text`, such as "%tid.x" */
+    PTX_OPERAND_SINK,     /* _ */
+    PTX_OPERAND_ADDRESS,  /* [items[0] + value]; a texture access has more items */
+    PTX_OPERAND_VECTOR,   /* {items} */
+    PTX_OPERAND_LIST,     /* (items) */
+    PTX_OPERAND_PAIR,     /* items[0]|items[1] */
+    PTX_OPERAND_GENERIC,  /* in an initialiser: generic(symbol) + value */
+    PTX_OPERAND_MASKED, /* in an initialiser: the byte of items[0] that the mask `value` selects */
+} PtxOperandKind;
+
+/* Items are never changed once built, so copies of an operand may share them. */
+typedef struct PtxOperand {
+    uint8_t kind; /* a PtxOperandKind */
+    char prefix;  /* '!' or '-' before a register, or 0 */
+    union {
+        uint32_t index; /* into the function's registers or labels */
+        uint32_t count; /* of items */
+    };
+    int64_t value; /* also the N of a `register+N` outside brackets */
+    union {
+        const struct PtxOperand *items;
+        const PtxSymbol *symbol;
+        const char *text;
+    };
+} PtxOperand;
+
+typedef enum PtxLinkage {
+    PTX_LINK_INTERNAL,
+    PTX_LINK_VISIBLE,
+    PTX_LINK_EXTERN,
+    PTX_LINK_WEAK,
+    PTX_LINK_COMMON,
+} PtxLinkage;
+
+/* A variable, a parameter, or the name of a function. */
+struct PtxSymbol {
+    const char *name;
+    PtxFunction *function; /* set when it names a function; an alias shares its target's */
+    PtxLinkage linkage;
+    PtxSpace space; /* PTX_SPACE_REG for a parameter that is the register `register_index` */
+    PtxType type;
+    uint32_t lanes;     /* 1, or the N of .vN */
+    uint32_t alignment; /* as declared; 0 if it was not */
+    uint32_t register_index;
+    bool is_array;               /* several dimensions are folded into one */
+    uint64_t length;             /* elements; 0 for `name[]` with no initialiser */
+    const char *attributes;      /* ".attribute(.managed)", or ".ptr .global .align 8"; or NULL */
+    VEC(PtxOperand) initialiser; /* flat, one for each scalar; the rest is zero */
+};
+
+typedef struct PtxRegister {
+    const char *name;
+    PtxType type;
+    uint32_t lanes;
+} PtxRegister;
+
+/* A .loc directive. */
+typedef struct PtxLocation {
+    uint32_t file, line, column;
+    const char *function_label;           /* as written: a label in .debug_str; or NULL */
+    uint32_t function_offset;             /* added to that label */
+    const struct PtxLocation *inlined_at; /* or NULL */
+} PtxLocation;
+
+typedef enum PtxStatementKind {
+    PTX_INSTRUCTION,
+    PTX_LABEL,     /* `label`: */
+    PTX_LOCATION,  /* .loc `location` */
+    PTX_PRAGMA,    /* .pragma `text`, with its quotes */
+    PTX_PROTOTYPE, /* `label`: .callprototype `text` */
+    PTX_TARGETS,   /* `label`: `text` (.branchtargets or .calltargets) `operands` */
+} PtxStatementKind;
+
+struct PtxStatement {
+    PtxStatement *previous, *next;
+    PtxStatementKind kind;
+    uint32_t line; /* in the PTX text; 0 for a statement that was built */
+    const PtxForm *form;
+    PtxOperand guard; /* the register of @p or @!p, or PTX_OPERAND_NONE */
+    PtxOperand *operands;
+    uint32_t operand_count;
+    uint32_t label;
+    uint32_t used_bytes;         /* a load's used_bytes_mask pragma; 0 if it has none */
+    uint32_t id;                 /* free for the owner of the function to number */
+    const PtxLocation *location; /* the .loc in force, or NULL */
+    const char *text;
+};
+
+/* What stands between a function's parameters and its body, such as `.maxntid 256, 1, 1`. */
+typedef struct PtxDirective {
+    const char *name;
+    const char *arguments; /* as written; may be empty */
+} PtxDirective;
+
+typedef VEC(PtxSymbol *) PtxSymbols;
+
+struct PtxFunction {
+    PtxSymbol *symbol;
+    bool is_kernel, has_body;
+    PtxSymbols results, params;
+    PtxSymbols variables; /* .local, .shared, and the .param variables of calls */
+    VEC(PtxDirective) directives;
+    VEC(PtxRegister) registers; /* only those that are used */
+    VEC(const char *) labels;
+    PtxStatement *first, *last;
+};
+
+typedef struct PtxFile {
+    uint32_t number;
+    const char *path;    /* with escapes undone */
+    const char *written; /* all that follows the number */
+} PtxFile;
+
+typedef struct PtxSection {
+    const char *name;
+    const char *body; /* as written, between the braces */
+} PtxSection;
+
+typedef struct PtxModule {
+    Arena *arena;
+    uint32_t version;           /* 87 for .version 8.7 */
+    const char *target;         /* such as "sm_90a" */
+    const char *target_options; /* the others, each after ", ", apart from debug */
+    bool debug;
+    uint32_t address_bits;
+    PtxSymbols symbols; /* variables and functions, in order of first declaration */
+    Map symbols_by_name;
+    VEC(PtxFile) files;
+    VEC(PtxSection) sections;
+    VEC(const char *) pragmas;
+    Map debug_strings; /* label in .debug_str to the bytes there, ended by a NUL */
+    Map forms;
+} PtxModule;
+
+#define PTX_EACH_STATEMENT(statement, function)                                                    \
+    for (PtxStatement * (statement) = (function)->first; (statement);                              \
+         (statement) = (statement)->next)
+
+const PtxSymbol *ptx_find_symbol(const PtxModule *module, const char *name);
+const PtxDirective *ptx_find_directive(const PtxFunction *function, const char *name);
+uint64_t ptx_symbol_size(const PtxSymbol *symbol);
+uint32_t ptx_symbol_alignment(const PtxSymbol *symbol);
+bool ptx_operand_has_items(const PtxOperand *operand);
+
+/* Whether an instruction writes the registers in its first operand. */
+bool ptx_has_result(const PtxStatement *instruction);
+
+/* The parts of a call. `results` and `arguments` are lists, and empty when the call has none. */
+typedef struct PtxCall {
+    PtxOperand results, callee, arguments;
+} PtxCall;
+PtxCall ptx_call_parts(const PtxStatement *call);
+
+/* A location's file, and the mangled name of the inlined function it is in; NULL if unknown. */
+const char *ptx_location_file(const PtxModule *module, const PtxLocation *location);
+const char *ptx_location_function(const PtxModule *module, const PtxLocation *location);
+
+#endif

@@ -1,0 +1,22 @@
+# tests/unit/FOLDER/NAME.c is a cmocka program that tests src/FOLDER. It links that folder and
+# those named in USES_FOLDER, so a test also shows that the dependencies point one way.
+USES_ptx := base
+USES_image := base
+USES_analysis := base ptx
+USES_instrument := base ptx analysis
+USES_report := base
+USES_memory := base abi report
+USES_launch := base abi ptx image analysis instrument report memory
+USES_cpu := base ptx image
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*/*.c))
+
+define unit_test_rule
+$(BUILD)/tests/$(1)/%: $(BUILD)/obj/tests/unit/$(1)/%.o $(call objects,$(1) $(USES_$(1)))
+	@mkdir -p $$(@D)
+	$$(CC) $$(CFLAGS) $$(LDFLAGS) $$^ $$(STATIC_LIBS) -lcmocka -lpthread -ldl -lm -o $$@
+endef
+$(foreach folder,$(notdir $(wildcard tests/unit/*)),$(eval $(call unit_test_rule,$(folder))))
+
+.PHONY: unit-tests
+unit-tests: $(UNIT_TESTS)
