@@ -1,0 +1,95 @@
+/* One error, as the code that found it knows it. Zero-initialise, fill in what is known, and pass
+ * it to report_error. The record owns nothing; any string may be NULL or empty, and need not be
+ * valid UTF-8. */
+#ifndef WARPSAN_REPORT_RECORD_H
+#define WARPSAN_REPORT_RECORD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum ReportKind {
+#define KIND(id, name) REPORT_##id,
+#include "report/kinds.def"
+#undef KIND
+    REPORT_KIND_COUNT
+} ReportKind;
+
+typedef enum ReportSpace {
+#define SPACE(id, name, noun) REPORT_SPACE_##id,
+#include "report/spaces.def"
+#undef SPACE
+    REPORT_SPACE_COUNT
+} ReportSpace;
+
+typedef enum ReportAccess {
+#define ACCESS(id, name) REPORT_##id,
+#include "report/accesses.def"
+#undef ACCESS
+    REPORT_ACCESS_COUNT
+} ReportAccess;
+
+/* A place in device code. */
+typedef struct ReportFrame {
+    const char *function; /* mangled; the kernel is assumed for an outermost frame with none */
+    const char *file;
+    uint32_t line, column; /* from 1; 0 when unknown */
+} ReportFrame;
+
+/* Return addresses in this process, innermost first, from report_capture_stack. */
+typedef struct ReportStack {
+    void *const *addresses;
+    uint32_t count;
+} ReportStack;
+
+/* The distance from an object is worked out from its base and size and the error's address. */
+typedef struct ReportObject {
+    bool known; /* the rest is filled in; a shared array may well have base 0 and size 0 */
+    uint64_t base, size;
+    const char *name;    /* mangled, if it is a variable */
+    uint32_t argument;   /* the kernel argument that held the pointer, from 1; 0 if none */
+    bool dynamic_shared; /* the block's dynamic shared memory */
+} ReportObject;
+
+typedef struct ReportLaunch {
+    uint32_t grid[3], block[3]; /* all 0 when unknown */
+    uint32_t shared_bytes;      /* dynamic */
+} ReportLaunch;
+
+/* What each host stack of an error shows. */
+typedef enum ReportEvent {
+    REPORT_CALLED,    /* the host call that is itself the error: a bad free or copy */
+    REPORT_FREED,     /* the object's free; for a double free, the first one */
+    REPORT_ALLOCATED, /* the object's allocation */
+    REPORT_LAUNCHED,  /* the kernel's launch */
+    REPORT_EVENT_COUNT
+} ReportEvent;
+
+typedef struct ReportError {
+    ReportKind kind;
+    ReportSpace space;
+    ReportAccess access;
+    uint64_t address;
+    uint64_t size;      /* of the access, in bytes; 0 for a free */
+    uint32_t alignment; /* that a misaligned access needed; 0 stands for its size */
+
+    /* For an error in device code. `kernel` is NULL for an error in a host call. */
+    const char *kernel;        /* mangled */
+    const ReportFrame *frames; /* the access, then each caller that it was inlined into */
+    uint32_t frame_count;      /* 0 without line information */
+    uint32_t ptx_line;
+    const char *ptx_text;
+    uint32_t thread[3], block[3];
+    ReportLaunch launch;
+
+    ReportObject object;    /* the one that the pointer belongs to */
+    ReportObject landed_in; /* another live object, if the address lies in one */
+    ReportStack stacks[REPORT_EVENT_COUNT];
+    const char *note; /* one more line for the reader */
+} ReportError;
+
+const char *report_kind_name(ReportKind kind);
+const char *report_space_name(ReportSpace space);
+const char *report_space_noun(ReportSpace space);
+const char *report_access_name(ReportAccess access);
+
+#endif

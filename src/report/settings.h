@@ -1,0 +1,28 @@
+/* The settings of a run. The command hands them to the library through the environment, so child
+ * processes inherit them. */
+#ifndef WARPSAN_REPORT_SETTINGS_H
+#define WARPSAN_REPORT_SETTINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct ReportSettings {
+    bool keep_going;          /* skip each bad access, where the default is to fail the launch */
+    bool no_proof;            /* run the checked kernel for every launch */
+    bool native_allocator;    /* leave cudaMalloc to the driver */
+    bool cpu_device;          /* libcuda.so.1 is the software device */
+    uint32_t disabled_passes; /* bit n stands for the nth row of instrument/passes.def */
+    /* Absolute, and may not exist yet. From $WARPSAN_CACHE_DIR, else $XDG_CACHE_HOME/warpsan, else
+     * ~/.cache/warpsan. NULL when there is no home either: then nothing is cached. */
+    const char *cache_folder;
+    const char *run_folder; /* the command's private folder; NULL when there is no command */
+} ReportSettings;
+
+/* This process's settings, read from the environment at the first call and never changed or freed.
+ * Thread-safe, and never NULL. */
+const ReportSettings *report_settings(void);
+
+/* For the command: puts the settings into this process's environment. False if memory ran out. */
+bool report_settings_export(const ReportSettings *settings);
+
+#endif
