@@ -1,0 +1,25 @@
+# The benchmarks are built as a user would build them: plain nvcc, nothing of warpsan's.
+BENCH_NAMES := $(sort $(basename $(notdir $(wildcard bench/programs/*.cu))))
+BENCH_NVCC = $(NVCC) -O3 -lineinfo -arch=$(CUDA_ARCH)
+# Outside $(BUILD)/bench itself, where every executable is timed as a program.
+BENCH_ALLOCATIONS := $(BUILD)/bench/memory/allocations
+
+.PHONY: bench bench-programs bench-ptx
+bench-programs: $(BENCH_NAMES:%=$(BUILD)/bench/%) $(BENCH_ALLOCATIONS)
+bench-ptx: $(BENCH_NAMES:%=$(BUILD)/bench/ptx/%.ptx)
+
+# For example: make bench BENCH_FLAGS='--only gemm --skip-sanitizer'
+bench: all bench-programs
+	python3 bench/run.py --build $(BUILD) $(BENCH_FLAGS)
+
+$(BENCH_NAMES:%=$(BUILD)/bench/%): $(BUILD)/bench/%: bench/programs/%.cu bench/harness.cuh
+	@mkdir -p $(@D)
+	$(BENCH_NVCC) $< -o $@
+
+$(BUILD)/bench/ptx/%.ptx: bench/programs/%.cu bench/harness.cuh
+	@mkdir -p $(@D)
+	$(BENCH_NVCC) -ptx $< -o $@
+
+$(BENCH_ALLOCATIONS): bench/allocations.cu bench/harness.cuh
+	@mkdir -p $(@D)
+	$(BENCH_NVCC) $< -o $@
