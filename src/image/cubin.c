@@ -1,0 +1,127 @@
+#include "image/cubin.h"
+
+#include "image/bytes.h"
+
+#include <elf.h>
+#include <string.h>
+
+enum {
+    MACHINE_CUDA = 190,
+    /* From this ABI version on, the architecture is the second byte of e_flags, not the first. */
+    ABI_BLACKWELL = 8,
+    OLD_FLAG_SUFFIX_A = 0x800,
+    /* In .note.nv.cuinfo: after the note's header, its owner's name and a version. */
+    NOTE_SOURCE_ARCHITECTURE = 26,
+    /* .nv.compat holds 4-byte records: format, attribute, value. One format has bytes after it. */
+    COMPAT_SIZED_FORMAT = 4,
+    COMPAT_SUFFIX_A = 9,
+};
+
+typedef struct Sections {
+    const uint8_t *bytes;
+    uint64_t table, count;
+} Sections;
+
+static Elf64_Shdr section_at(const Sections *sections, uint64_t index) {
+    Elf64_Shdr section;
+    memcpy(&section, sections->bytes + sections->table + index * sizeof section, sizeof section);
+    return section;
+}
+
+/* Shared memory's sections have a size but no bytes, and types of NVIDIA's own in -rdc objects. */
+static bool is_stored(const Elf64_Shdr *section) {
+    return section->sh_type != SHT_NULL && section->sh_type != SHT_NOBITS &&
+           !(section->sh_type >= SHT_LOPROC && section->sh_flags & SHF_WRITE);
+}
+
+static bool cover(ImageCubin *cubin, uint64_t offset, uint64_t count, uint64_t size, size_t limit) {
+    uint64_t length;
+    if (__builtin_mul_overflow(count, size, &length) || !image_fits(offset, length, limit))
+        return false;
+    if (offset + length > cubin->size)
+        cubin->size = offset + length;
+    return true;
+}
+
+static bool has_name(const Sections *sections, const Elf64_Shdr *names, const Elf64_Shdr *section,
+                     const char *name) {
+    return image_fits(section->sh_name, strlen(name) + 1, names->sh_size) &&
+           !memcmp(sections->bytes + names->sh_offset + section->sh_name, name, strlen(name) + 1);
+}
+
+static bool compat_has_suffix(const uint8_t *records, uint64_t size) {
+    for (uint64_t at = 0; image_fits(at, 4, size); at += 4) {
+        if (records[at] == COMPAT_SIZED_FORMAT)
+            at += image_u16(records + at + 2);
+        else if (records[at + 1] == COMPAT_SUFFIX_A)
+            return records[at + 2];
+    }
+    return false;
+}
+
+static void read_named_sections(const Sections *sections, uint64_t names_index, ImageCubin *cubin) {
+    Elf64_Shdr names = section_at(sections, names_index);
+    if (!is_stored(&names))
+        return;
+    for (uint64_t index = 0; index < sections->count; index++) {
+        Elf64_Shdr section = section_at(sections, index);
+        if (!is_stored(&section))
+            continue;
+        const uint8_t *contents = sections->bytes + section.sh_offset;
+        if (has_name(sections, &names, &section, ".note.nv.cuinfo") &&
+            section.sh_size >= NOTE_SOURCE_ARCHITECTURE + 2)
+            cubin->source_architecture = image_u16(contents + NOTE_SOURCE_ARCHITECTURE);
+        if (has_name(sections, &names, &section, ".nv.compat") &&
+            compat_has_suffix(contents, section.sh_size))
+            cubin->target.suffix = 'a';
+        if (has_name(sections, &names, &section, ".nv_debug_info_reg_sass"))
+            cubin->debug = true;
+    }
+}
+
+static bool read_sections(const uint8_t *bytes, size_t limit, const Elf64_Ehdr *header,
+                          ImageCubin *cubin, Error *error) {
+    Sections sections = {bytes, header->e_shoff, header->e_shnum};
+    bool fits = header->e_shentsize == sizeof(Elf64_Shdr) &&
+                cover(cubin, sections.table, 1, sizeof(Elf64_Shdr), limit);
+    /* Numbers too large for the ELF header stand in the first section's. */
+    if (fits && !sections.count)
+        sections.count = section_at(&sections, 0).sh_size;
+    if (!fits || !cover(cubin, sections.table, sections.count, sizeof(Elf64_Shdr), limit))
+        return error_set(error, "byte %zu: the cubin's section table is damaged or cut short",
+                         offsetof(Elf64_Ehdr, e_shoff));
+    for (uint64_t index = 0; index < sections.count; index++) {
+        Elf64_Shdr section = section_at(&sections, index);
+        if (is_stored(&section) && !cover(cubin, section.sh_offset, 1, section.sh_size, limit))
+            return error_set(error, "byte %zu: a section runs past the cubin's end",
+                             (size_t)(sections.table + index * sizeof section));
+    }
+    uint64_t names_index =
+        header->e_shstrndx == SHN_XINDEX ? section_at(&sections, 0).sh_link : header->e_shstrndx;
+    if (names_index < sections.count)
+        read_named_sections(&sections, names_index, cubin);
+    return true;
+}
+
+bool image_cubin_read(const uint8_t *bytes, size_t limit, ImageCubin *cubin, Error *error) {
+    Elf64_Ehdr header;
+    if (limit < sizeof header)
+        return error_set(error, "byte %zu: the cubin ends inside its header", limit);
+    memcpy(&header, bytes, sizeof header);
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != MACHINE_CUDA)
+        return error_set(error, "byte %zu: this ELF file is not a 64-bit cubin",
+                         offsetof(Elf64_Ehdr, e_machine));
+
+    *cubin = (ImageCubin){.size = sizeof header, .relocatable = header.e_type == ET_REL};
+    if (header.e_ident[EI_ABIVERSION] >= ABI_BLACKWELL) {
+        cubin->target.architecture = header.e_flags >> 8 & 0xff;
+    } else {
+        cubin->target.architecture = header.e_flags & 0xff;
+        cubin->target.suffix = header.e_flags & OLD_FLAG_SUFFIX_A ? 'a' : '\0';
+        cubin->source_architecture = header.e_flags >> 16 & 0xff;
+    }
+    if (!cover(cubin, header.e_phoff, header.e_phnum, header.e_phentsize, limit))
+        return error_set(error, "byte %zu: the cubin's program headers run past its end",
+                         offsetof(Elf64_Ehdr, e_phoff));
+    return !header.e_shoff || read_sections(bytes, limit, &header, cubin, error);
+}
