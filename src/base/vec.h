@@ -20,7 +20,7 @@
 
 /* `item` points at each element in turn. */
 #define VEC_EACH(item, vec)                                                                        \
-    for (__typeof__((vec).items)(item) = (vec).items;                                              \
+    for (__typeof__((vec).items + 0)(item) = (vec).items;                                          \
          (item) && (item) < (vec).items + (vec).count; (item)++)
 
 #define VEC_LAST(vec) ((vec).items[(vec).count - 1])

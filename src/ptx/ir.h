@@ -53,7 +53,10 @@ typedef enum PtxLinkage {
     PTX_LINK_EXTERN,
     PTX_LINK_WEAK,
     PTX_LINK_COMMON,
+    PTX_LINK_COUNT
 } PtxLinkage;
+
+extern const char *const ptx_linkage_names[PTX_LINK_COUNT]; /* with their dots */
 
 /* A variable, a parameter, or the name of a function. */
 struct PtxSymbol {
@@ -120,6 +123,7 @@ typedef VEC(PtxSymbol *) PtxSymbols;
 struct PtxFunction {
     PtxSymbol *symbol;
     bool is_kernel, has_body;
+    bool declared_ahead; /* the text has a declaration with no body */
     PtxSymbols results, params;
     PtxSymbols variables; /* .local, .shared, and the .param variables of calls */
     VEC(PtxDirective) directives;

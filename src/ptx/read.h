@@ -6,7 +6,7 @@
 #include "ptx/ir.h"
 
 /* Input past these limits is refused. */
-enum { PTX_MAX_BYTES = 1 << 30, PTX_MAX_NESTING = 256, PTX_MAX_OPERANDS = 1024 };
+enum { PTX_MAX_BYTES = 1 << 30, PTX_MAX_NESTING = 256 };
 
 /* The text ends at `length` or at its first NUL, and is not needed afterwards. Returns NULL, with
  * the line and column in `error`, if it is not PTX. */
