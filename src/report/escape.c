@@ -1,0 +1,80 @@
+#include "report/escape.h"
+
+#include <stdint.h>
+#include <string.h>
+
+enum { LONG_NAME = 160 };
+
+/* The length of the UTF-8 character at `at`, or 0 if it is not valid. */
+static size_t decode(const char *at, uint32_t *character) {
+    static const uint32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const uint8_t *bytes = (const uint8_t *)at;
+    *character = bytes[0];
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+        return 0;
+    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    *character &= 0x7fU >> length;
+    for (size_t index = 1; index < length; index++) {
+        if ((bytes[index] & 0xc0) != 0x80)
+            return 0;
+        *character = *character << 6 | (bytes[index] & 0x3fU);
+    }
+    bool is_surrogate = *character >= 0xd800 && *character <= 0xdfff;
+    return *character >= lowest[length] && *character <= 0x10ffff && !is_surrogate ? length : 0;
+}
+
+/* The last two ranges break lines or reorder the text around them. */
+static bool is_control(uint32_t character) {
+    return character < 0x20 || (character >= 0x7f && character < 0xa0) ||
+           (character >= 0x2028 && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+/* Returns the start of the next character. */
+static const char *add_character(Text *text, const char *at) {
+    uint32_t character;
+    size_t length = decode(at, &character);
+    if (length && !is_control(character)) {
+        text_add_bytes(text, at, length);
+        return at + length;
+    }
+    if (*at == '\t')
+        text_add(text, " ");
+    else
+        text_format(text, "\\x%02x", (uint8_t)*at);
+    return at + 1;
+}
+
+void report_add_printable(Text *text, const char *string) {
+    while (*string)
+        string = add_character(text, string);
+}
+
+void report_add_name(Text *text, const char *name) {
+    if (strlen(name) <= LONG_NAME || strstr(name, "operator<")) {
+        report_add_printable(text, name);
+        return;
+    }
+    for (size_t depth = 0; *name;) {
+        if (*name == '<' && depth++ == 0)
+            text_add(text, "<...>");
+        if (depth)
+            depth -= *name++ == '>';
+        else
+            name = add_character(text, name);
+    }
+}
+
+void report_add_utf8(Text *text, const char *string) {
+    while (*string) {
+        uint32_t character;
+        size_t length = decode(string, &character);
+        if (length)
+            text_add_bytes(text, string, length);
+        else
+            text_add(text, "\xef\xbf\xbd");
+        string += length ? length : 1;
+    }
+}

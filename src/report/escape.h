@@ -1,0 +1,17 @@
+/* Names, paths and source lines are any bytes. These make them safe for a terminal and for JSON. */
+#ifndef WARPSAN_REPORT_ESCAPE_H
+#define WARPSAN_REPORT_ESCAPE_H
+
+#include "base/text.h"
+
+/* Appends `string` with each byte of a control character or of bad UTF-8 written as \xNN, and a tab
+ * as a space. */
+void report_add_printable(Text *text, const char *string);
+
+/* As report_add_printable, with the template arguments of a very long C++ name left out. */
+void report_add_name(Text *text, const char *name);
+
+/* Appends `string` with each byte of bad UTF-8 replaced by U+FFFD. */
+void report_add_utf8(Text *text, const char *string);
+
+#endif

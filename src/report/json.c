@@ -1,0 +1,24 @@
+#include "report/json.h"
+
+#include "report/escape.h"
+
+json_t *report_json_string(const char *string) {
+    if (!string)
+        return json_null();
+    Text text = {0};
+    report_add_utf8(&text, string);
+    json_t *value = text.failed ? NULL : json_string(text.bytes ? text.bytes : "");
+    text_free(&text);
+    return value;
+}
+
+json_t *report_json_count(uint64_t count) {
+    return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
+}
+
+json_t *report_json_append(json_t *array, json_t *item) {
+    if (json_array_append_new(array, item) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}

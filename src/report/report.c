@@ -1,0 +1,200 @@
+#include "report/report.h"
+
+#include "base/map.h"
+#include "report/channel.h"
+#include "report/counters.h"
+#include "report/escape.h"
+#include "report/finding.h"
+#include "report/guard.h"
+#include "report/json.h"
+
+#include <execinfo.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_NOTES = 100, MAX_NOTE_BYTES = 4096, MAX_STACK_DEPTH = 256 };
+
+/* The lock guards these and the symboliser, and keeps reports from mixing. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Arena arena;
+static Map seen_records, seen_sites, seen_notes;
+
+static void lock_for_fork(void) {
+    pthread_mutex_lock(&lock);
+}
+
+static void unlock_in_parent(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+static void unlock_in_child(void) {
+    seen_records = seen_sites = (Map){0};
+    pthread_mutex_unlock(&lock);
+}
+
+static void attach(void) {
+    int old_errno = errno;
+    report_channel_status();
+    report_counters_watch_forks();
+    pthread_atfork(lock_for_fork, unlock_in_parent, unlock_in_child);
+    errno = old_errno;
+}
+
+void report_attach(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, attach);
+}
+
+/* Never inlined, since it leaves out exactly one frame: its own. */
+__attribute__((noinline)) uint32_t report_capture_stack(void **addresses, uint32_t capacity) {
+    void *all[MAX_STACK_DEPTH + 1];
+    int old_errno = errno;
+    int count = backtrace(all, (int)(capacity < MAX_STACK_DEPTH ? capacity : MAX_STACK_DEPTH) + 1);
+    errno = old_errno;
+    if (count <= 1)
+        return 0;
+    memcpy(addresses, all + 1, (size_t)(count - 1) * sizeof *all);
+    return (uint32_t)count - 1;
+}
+
+typedef struct Sighting {
+    Map *seen;
+    const Text *key;
+} Sighting;
+
+static void remember(void *context) {
+    Sighting *sighting = context;
+    *map_slot(&arena, sighting->seen, sighting->key->bytes, sighting->key->length) = sighting->seen;
+}
+
+/* Frees the key. Without memory everything is new: a repeat is better than a loss. */
+static bool is_new(Map *seen, Text *key) {
+    bool is_known = !key->failed && map_get(seen, key->bytes, key->length);
+    if (!key->failed && !is_known)
+        arena_try(&arena, remember, &(Sighting){seen, key});
+    text_free(key);
+    return !is_known;
+}
+
+static Text start_key(const ReportError *error) {
+    Text key = {0};
+    text_format(&key, "%d %d %s\n", error->kind, error->access, error->kernel ? error->kernel : "");
+    return key;
+}
+
+/* Holds all that the site depends on, so that a repeat is dropped before any symbolising. */
+static bool is_new_record(const ReportError *error) {
+    Text key = start_key(error);
+    text_format(&key, "%u", error->ptx_line);
+    for (uint32_t index = 0; index < error->frame_count; index++) {
+        const ReportFrame *frame = &error->frames[index];
+        text_format(&key, "\n%s:%u", frame->file ? frame->file : "", frame->line);
+    }
+    ReportStack stack = error->stacks[report_own_event(error)];
+    text_add_bytes(&key, stack.addresses, stack.count * sizeof *stack.addresses);
+    return is_new(&seen_records, &key);
+}
+
+static bool is_new_site(const ReportFinding *finding) {
+    const ReportPlace *place = finding->place;
+    Text key = start_key(&finding->error);
+    if (place && place->file) {
+        text_format(&key, "%s:%u", place->file, place->line);
+    } else if (finding->error.kernel) {
+        text_format(&key, "%u", finding->error.ptx_line);
+    } else if (place && place->function) {
+        text_format(&key, "%s+%" PRIx64, place->function, place->offset);
+    } else {
+        /* In a stripped program the innermost frames are the static runtime's, and the same for
+         * every call. Only the whole stack tells sites apart, and that is new. */
+        text_free(&key);
+        return true;
+    }
+    return is_new(&seen_sites, &key);
+}
+
+/* Takes the event. */
+static bool store(json_t *event) {
+    char *json = json_dumps(event, JSON_COMPACT);
+    Text line = {0};
+    text_format(&line, "\n%s\n", json ? json : "");
+    bool stored = json && !line.failed && report_channel_append(line.bytes, line.length);
+    text_free(&line);
+    free(json);
+    json_decref(event);
+    return stored;
+}
+
+static void print_without_memory(const ReportError *error) {
+    char line[128];
+    snprintf(line, sizeof line, "warpsan: %s at 0x%" PRIx64 " (no memory for a full report)\n",
+             report_kind_name(error->kind), error->address);
+    report_channel_print(line, strlen(line));
+}
+
+/* Stored before it is printed, since printing may block until the program is killed. */
+static void deliver(const ReportError *error, const ReportFinding *finding) {
+    report_count(&report_channel_status()->errors);
+    Text text = {0};
+    if (finding)
+        report_write_text(&text, finding);
+    if (!finding || text.failed) {
+        print_without_memory(error);
+    } else {
+        char stream[REPORT_STREAM_NAME_BYTES];
+        report_channel_name_stderr(stream);
+        store(json_pack("{so ss ss}", "error", report_write_json(finding), "text", text.bytes,
+                        "printed_to", stream));
+        report_channel_print(text.bytes, text.length);
+    }
+    text_free(&text);
+}
+
+bool report_error(const ReportError *error) {
+    report_attach();
+    ReportGuard guard = report_guard_enter(&lock);
+    bool is_first = is_new_record(error);
+    if (is_first) {
+        Arena scratch = {0};
+        const ReportFinding *finding = report_resolve(&scratch, error);
+        is_first = !finding || is_new_site(finding);
+        if (is_first)
+            deliver(error, finding);
+        arena_free(&scratch);
+    }
+    report_guard_leave(guard);
+    return is_first;
+}
+
+static void deliver_note(const char *note) {
+    if (store(json_pack("{so}", "note", report_json_string(note))))
+        return;
+    Text line = {0};
+    text_add(&line, "warpsan: ");
+    report_add_printable(&line, note);
+    text_add(&line, "\n");
+    report_channel_print(line.bytes, line.length);
+    text_free(&line);
+}
+
+void report_note(const char *format, ...) {
+    report_attach();
+    ReportGuard guard = report_guard_enter(&lock);
+    char note[MAX_NOTE_BYTES] = "";
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note, sizeof note, format, arguments);
+    va_end(arguments);
+    if (seen_notes.count < MAX_NOTES) {
+        Text key = {0};
+        text_add(&key, note);
+        if (is_new(&seen_notes, &key))
+            deliver_note(note);
+        if (seen_notes.count == MAX_NOTES)
+            deliver_note("a process had more notes, which are left out");
+    }
+    report_guard_leave(guard);
+}

@@ -1,0 +1,237 @@
+#include "report/run.h"
+
+#include "base/map.h"
+#include "report/channel.h"
+#include "report/demangle.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_FILE_BYTES = 1 << 30 };
+
+/* It holds what lies outside the arena, so that this is freed even if the work is abandoned. */
+typedef struct Collector {
+    ReportRun *run;
+    const char *folder;
+    Error *error;
+    bool failed;
+    Map kernel_numbers; /* from a mangled name to its index in the run */
+    Map notes;
+    Text file;
+    json_t *event;
+    DIR *listing;
+} Collector;
+
+static bool create_file(const char *folder, const char *name, const void *bytes, size_t size,
+                        Error *error) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    bool created = file >= 0 && write(file, bytes, size) == (ssize_t)size;
+    if (!created)
+        error_set(error, "cannot write in %s: %s", folder, strerror(errno));
+    if (file >= 0)
+        close(file);
+    return created;
+}
+
+bool report_run_prepare(const char *folder, Error *error) {
+    static const ReportStatus empty;
+    return create_file(folder, REPORT_STATUS_FILE, &empty, sizeof empty, error) &&
+           create_file(folder, REPORT_EVENTS_FILE, "", 0, error);
+}
+
+static bool read_file(Collector *collector, const char *name) {
+    const char *path = arena_format(&collector->run->arena, "%s/%s", collector->folder, name);
+    text_free(&collector->file);
+    if (text_read_file(&collector->file, path, MAX_FILE_BYTES))
+        return true;
+    collector->failed = true;
+    return error_set(collector->error, "cannot read %s: %s", path, strerror(errno));
+}
+
+static const char *keep(Collector *collector, const char *string) {
+    return arena_string(&collector->run->arena, string, strlen(string));
+}
+
+static void add_note(Collector *collector, const char *note) {
+    ReportRun *run = collector->run;
+    void **slot = map_slot(&run->arena, &collector->notes, note, strlen(note));
+    if (!*slot)
+        VEC_PUSH(&run->arena, run->notes, keep(collector, note));
+    *slot = run;
+}
+
+static void add_event(Collector *collector, const char *own_stream) {
+    ReportRun *run = collector->run;
+    const char *text, *stream;
+    json_t *error;
+    if (!json_unpack(collector->event, "{ss}", "note", &text)) {
+        add_note(collector, text);
+    } else if (!json_unpack(collector->event, "{so ss ss}", "error", &error, "text", &text,
+                            "printed_to", &stream)) {
+        json_array_append(run->errors, error);
+        if (strcmp(stream, own_stream) != 0)
+            text_add(&run->unseen_reports, text);
+    }
+}
+
+/* A line that was cut short is passed over. If it was an error, the status still counts it. */
+static void read_events(Collector *collector) {
+    char own_stream[REPORT_STREAM_NAME_BYTES];
+    report_channel_name_stderr(own_stream);
+    if (!read_file(collector, REPORT_EVENTS_FILE))
+        return;
+    const char *end = collector->file.bytes + collector->file.length;
+    for (const char *line = collector->file.bytes; line < end;) {
+        size_t length = strcspn(line, "\n");
+        json_decref(collector->event);
+        collector->event = json_loadb(line, length, 0, NULL);
+        if (collector->event)
+            add_event(collector, own_stream);
+        line += length + 1;
+    }
+}
+
+static void read_status(Collector *collector) {
+    ReportRun *run = collector->run;
+    uint64_t stored = run->error_count = json_array_size(run->errors);
+    if (!read_file(collector, REPORT_STATUS_FILE) || collector->file.length < sizeof(ReportStatus))
+        return;
+    const ReportStatus *status = (const ReportStatus *)collector->file.bytes;
+    run->attached = status->attached;
+    run->counts_lost |= status->lost_counters != 0;
+    if (status->errors > stored) {
+        run->error_count = status->errors;
+        add_note(collector,
+                 arena_format(&run->arena,
+                              "%" PRIu64 " of the errors could not be stored for the JSON report",
+                              run->error_count - stored));
+    }
+}
+
+static ReportKernel *find_kernel(Collector *collector, const char *mangled_name) {
+    ReportRun *run = collector->run;
+    void **slot =
+        map_slot(&run->arena, &collector->kernel_numbers, mangled_name, strlen(mangled_name));
+    if (!*slot) {
+        *slot = arena_copy(&run->arena, &run->kernels.count, 1, sizeof run->kernels.count);
+        ReportKernel kernel = {
+            .name = *mangled_name ? report_demangle(&run->arena, mangled_name) : "(unknown kernel)",
+            .mangled_name = keep(collector, mangled_name),
+        };
+        VEC_PUSH(&run->arena, run->kernels, kernel);
+    }
+    return &run->kernels.items[*(uint32_t *)*slot];
+}
+
+static void add_count(Collector *collector, const char *mangled_name, ReportCount added) {
+    ReportKernel *kernel = find_kernel(collector, mangled_name);
+    kernel->totals[added.tally] += added.count;
+    collector->run->totals[added.tally] += added.count;
+    VEC_EACH (count, kernel->counts) {
+        if (count->tally == added.tally && !strcmp(count->reason, added.reason) &&
+            !strcmp(count->remedy, added.remedy)) {
+            count->count += added.count;
+            return;
+        }
+    }
+    added.reason = keep(collector, added.reason);
+    added.remedy = keep(collector, added.remedy);
+    VEC_PUSH(&collector->run->arena, kernel->counts, added);
+}
+
+/* The file was mapped in a program with memory bugs, so nothing in it is trusted. */
+static bool read_record(Collector *collector, const ReportCountRecord *record, size_t room) {
+    size_t size = record->size;
+    if (size <= sizeof *record || size > room || size % 8 || record->tally >= REPORT_TALLY_COUNT)
+        return false;
+    const char *strings[3], *at = record->strings, *end = (const char *)record + size;
+    for (size_t index = 0; index < COUNT_OF(strings); index++) {
+        strings[index] = at;
+        at = memchr(at, '\0', (size_t)(end - at));
+        if (!at++)
+            return false;
+    }
+    if (record->count)
+        add_count(collector, strings[0],
+                  (ReportCount){record->tally, strings[1], strings[2], record->count});
+    return true;
+}
+
+static void read_counts(Collector *collector, const char *name) {
+    if (!read_file(collector, name))
+        return;
+    for (size_t at = 0; at + sizeof(ReportCountRecord) <= collector->file.length;) {
+        const ReportCountRecord *record = (const ReportCountRecord *)(collector->file.bytes + at);
+        if (!record->size)
+            return;
+        if (!read_record(collector, record, collector->file.length - at)) {
+            collector->run->counts_lost = true;
+            return;
+        }
+        at += record->size;
+    }
+}
+
+static int compare_kernels(const void *left, const void *right) {
+    const ReportKernel *first = left, *second = right;
+    int order = strcmp(first->name, second->name);
+    return order ? order : strcmp(first->mangled_name, second->mangled_name);
+}
+
+static int compare_counts(const void *left, const void *right) {
+    const ReportCount *first = left, *second = right;
+    int order = strcmp(first->reason, second->reason);
+    return order ? order : strcmp(first->remedy, second->remedy);
+}
+
+static void collect(void *context) {
+    Collector *collector = context;
+    ReportRun *run = collector->run;
+    read_events(collector);
+    read_status(collector);
+    for (struct dirent *entry; (entry = readdir(collector->listing));)
+        if (!strncmp(entry->d_name, REPORT_COUNTS_PREFIX, strlen(REPORT_COUNTS_PREFIX)))
+            read_counts(collector, entry->d_name);
+    if (run->counts_lost)
+        add_note(collector,
+                 "some launch counts were lost; is the temporary folder ($TMPDIR) full?");
+    /* The files come in any order, and the report should not. */
+    if (run->kernels.count)
+        qsort(run->kernels.items, run->kernels.count, sizeof(ReportKernel), compare_kernels);
+    VEC_EACH (kernel, run->kernels)
+        qsort(kernel->counts.items, kernel->counts.count, sizeof(ReportCount), compare_counts);
+}
+
+bool report_run_collect(ReportRun *run, const char *folder, Error *error) {
+    Collector collector = {.run = run, .folder = folder, .error = error};
+    collector.listing = opendir(folder);
+    if (!collector.listing)
+        return error_set(error, "cannot read %s: %s", folder, strerror(errno));
+    run->errors = json_array();
+    bool had_memory = run->errors && arena_try(&run->arena, collect, &collector);
+    closedir(collector.listing);
+    json_decref(collector.event);
+    text_free(&collector.file);
+    return had_memory ? !collector.failed : error_set(error, "out of memory");
+}
+
+bool report_run_is_fully_checked(const ReportRun *run) {
+    return (run->totals[REPORT_CHECKED] || run->totals[REPORT_PROVED]) &&
+           !run->totals[REPORT_UNCHECKED] && !run->counts_lost;
+}
+
+void report_run_free(ReportRun *run) {
+    json_decref(run->errors);
+    text_free(&run->unseen_reports);
+    arena_free(&run->arena);
+    *run = (ReportRun){0};
+}

@@ -1,0 +1,134 @@
+/* An error as scripts read it. Every field is always there, and null when it is unknown. A field's
+ * name and meaning never change: docs/reports.md lists them. */
+#include "report/finding.h"
+#include "report/json.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+typedef struct Field {
+    const char *name;
+    json_t *value;
+} Field;
+
+/* Takes the values. */
+static json_t *object_of(const Field *fields, size_t count) {
+    json_t *object = json_object();
+    bool failed = false;
+    for (size_t index = 0; index < count; index++)
+        failed |= json_object_set_new(object, fields[index].name, fields[index].value) != 0;
+    if (failed)
+        json_decref(object);
+    return failed ? NULL : object;
+}
+
+/* A string, since many readers hold numbers in doubles. */
+static json_t *address(uint64_t value) {
+    return json_sprintf("0x%" PRIx64, value);
+}
+
+static json_t *number_or_null(uint64_t value) {
+    return value ? report_json_count(value) : json_null();
+}
+
+static json_t *triple(const uint32_t values[3]) {
+    return json_pack("[III]", (json_int_t)values[0], (json_int_t)values[1], (json_int_t)values[2]);
+}
+
+static json_t *device_frame(const ReportPlace *place) {
+    Field fields[] = {
+        {"function", report_json_string(place->function)},
+        {"file", report_json_string(place->file)},
+        {"line", number_or_null(place->line)},
+        {"column", number_or_null(place->column)},
+        {"in_toolkit", json_boolean(place->in_toolkit)},
+    };
+    return object_of(fields, COUNT_OF(fields));
+}
+
+static json_t *host_frame(const ReportPlace *place) {
+    Field fields[] = {
+        {"function", report_json_string(place->function)},
+        {"file", report_json_string(place->file)},
+        {"line", number_or_null(place->line)},
+        {"module", report_json_string(place->module)},
+        {"address", address(place->offset)},
+    };
+    return object_of(fields, COUNT_OF(fields));
+}
+
+static json_t *stack(ReportPlaces places, json_t *(*frame)(const ReportPlace *)) {
+    json_t *array = json_array();
+    VEC_EACH (place, places)
+        array = report_json_append(array, frame(place));
+    return array;
+}
+
+static json_t *stacks(const ReportFinding *finding) {
+    Field fields[] = {
+        {"device", stack(finding->device, device_frame)},
+        {"call", stack(finding->host[REPORT_CALLED], host_frame)},
+        {"free", stack(finding->host[REPORT_FREED], host_frame)},
+        {"allocation", stack(finding->host[REPORT_ALLOCATED], host_frame)},
+        {"launch", stack(finding->host[REPORT_LAUNCHED], host_frame)},
+    };
+    return object_of(fields, COUNT_OF(fields));
+}
+
+static json_t *memory_object(const ReportObject *object) {
+    if (!object->known)
+        return json_null();
+    Field fields[] = {
+        {"address", address(object->base)},
+        {"size", report_json_count(object->size)},
+        {"name", report_json_string(object->name)},
+        {"argument", number_or_null(object->argument)},
+        {"dynamic_shared", json_boolean(object->dynamic_shared)},
+    };
+    return object_of(fields, COUNT_OF(fields));
+}
+
+static json_t *launch_shape(const ReportLaunch *launch) {
+    if (!launch->grid[0])
+        return json_null();
+    Field fields[] = {
+        {"grid", triple(launch->grid)},
+        {"block", triple(launch->block)},
+        {"dynamic_shared_size", json_integer(launch->shared_bytes)},
+    };
+    return object_of(fields, COUNT_OF(fields));
+}
+
+json_t *report_write_json(const ReportFinding *finding) {
+    const ReportError *error = &finding->error;
+    ReportPlace place = finding->place ? *finding->place : (ReportPlace){0};
+    uint64_t alignment = error->alignment ? error->alignment : error->size;
+    Field fields[] = {
+        {"kind", json_string(report_kind_name(error->kind))},
+        {"space", json_string(report_space_name(error->space))},
+        {"access", json_string(report_access_name(error->access))},
+        {"size", report_json_count(error->size)},
+        {"kernel", report_json_string(error->kernel)},
+        {"file", report_json_string(place.file)},
+        {"line", number_or_null(place.line)},
+        {"column", number_or_null(place.column)},
+        {"function", report_json_string(place.function)},
+        {"source", report_json_string(place.source)},
+        {"mangled_kernel", report_json_string(finding->mangled_kernel)},
+        {"ptx_line", number_or_null(error->ptx_line)},
+        {"ptx_source", report_json_string(error->ptx_text)},
+        {"thread", error->kernel ? triple(error->thread) : json_null()},
+        {"block", error->kernel ? triple(error->block) : json_null()},
+        {"launch", launch_shape(&error->launch)},
+        {"address", address(error->address)},
+        {"alignment", number_or_null(error->kind == REPORT_MISALIGNED ? alignment : 0)},
+        {"offset",
+         error->object.known ? json_integer(report_offset(error, &error->object)) : json_null()},
+        {"object", memory_object(&error->object)},
+        {"landed_in", memory_object(&error->landed_in)},
+        {"stacks", stacks(finding)},
+        {"note", report_json_string(error->note)},
+        {"process", json_integer(getpid())},
+    };
+    return object_of(fields, COUNT_OF(fields));
+}

@@ -1,0 +1,265 @@
+/* An error as people read it. */
+#include "report/escape.h"
+#include "report/finding.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The JSON report has every frame. An address below NULL_REACH is a null pointer plus an index. */
+enum { SHOWN_HOST_FRAMES = 6, NULL_REACH = 1 << 16 };
+
+static void add_bytes(Text *text, uint64_t count) {
+    text_format(text, "%" PRIu64 " byte%s", count, count == 1 ? "" : "s");
+}
+
+/* A path below the current directory is shown from there. */
+static void add_file_and_line(Text *text, const ReportPlace *place) {
+    char here[PATH_MAX];
+    const char *path = place->file;
+    size_t length = getcwd(here, sizeof here) ? strlen(here) : 0;
+    if (length > 1 && !strncmp(path, here, length) && path[length] == '/')
+        path += length + 1;
+    report_add_printable(text, place->in_toolkit ? basename(path) : path);
+    text_format(text, ":%u", place->line);
+}
+
+/* "main (scale.cu:25)", or "main (app+0x1234)" without debug information. */
+static void add_function_and_place(Text *text, const ReportPlace *place) {
+    if (place->function) {
+        report_add_name(text, place->function);
+        text_add(text, " (");
+    }
+    if (place->file) {
+        add_file_and_line(text, place);
+    } else {
+        report_add_printable(text, place->module ? basename(place->module) : "");
+        text_format(text, "%s%#" PRIx64, place->module ? "+" : "", place->offset);
+    }
+    text_add(text, place->function ? ")" : "");
+}
+
+static void end_with_source(Text *text, const char *source) {
+    if (source) {
+        text_add(text, "    ");
+        report_add_printable(text, source);
+    }
+    text_add(text, "\n");
+}
+
+static void write_heading(Text *text, const ReportError *error) {
+    text_format(text, "warpsan: %s", report_kind_name(error->kind));
+    if (error->access != REPORT_FREE && error->kind != REPORT_LEAK)
+        text_format(text, " %s", report_access_name(error->access));
+    if (error->size) {
+        text_add(text, " of ");
+        add_bytes(text, error->size);
+    }
+    if (error->kernel) {
+        text_add(text, " in ");
+        report_add_name(text, error->kernel);
+    } else if (error->access == REPORT_FREE) {
+        text_format(text, " of 0x%" PRIx64, error->address);
+    }
+    text_add(text, "\n");
+}
+
+static void write_device_frames(Text *text, const ReportFinding *finding) {
+    const ReportPlace *first = finding->device.items, *shown = first;
+    VEC_EACH (place, finding->device)
+        if (place == finding->place)
+            shown = place;
+    text_add(text, "  at ");
+    add_file_and_line(text, shown);
+    end_with_source(text, shown->source);
+    /* Of the toolkit's frames, only the one that the user called means something to them. */
+    if (shown != first) {
+        text_add(text, "    inside ");
+        add_function_and_place(text, shown - 1);
+        text_add(text, "\n");
+    }
+    for (const ReportPlace *place = shown + 1; place < first + finding->device.count; place++) {
+        if (place->in_toolkit)
+            continue;
+        text_add(text, "    inlined into ");
+        add_function_and_place(text, place);
+        end_with_source(text, place->source);
+    }
+}
+
+static void write_device_place(Text *text, const ReportFinding *finding) {
+    const ReportError *error = &finding->error;
+    if (finding->device.count) {
+        write_device_frames(text, finding);
+    } else if (error->ptx_line) {
+        text_format(text, "  at PTX line %u", error->ptx_line);
+        end_with_source(text, error->ptx_text);
+    }
+    text_format(text, "  by thread (%u,%u,%u) of block (%u,%u,%u)\n", error->thread[0],
+                error->thread[1], error->thread[2], error->block[0], error->block[1],
+                error->block[2]);
+}
+
+static void write_callers(Text *text, ReportPlaces places) {
+    for (uint32_t index = 1; index < places.count && index < SHOWN_HOST_FRAMES; index++) {
+        text_add(text, "    called from ");
+        add_function_and_place(text, &places.items[index]);
+        text_add(text, "\n");
+    }
+    if (places.count > SHOWN_HOST_FRAMES)
+        text_format(text, "    and %u more\n", places.count - SHOWN_HOST_FRAMES);
+}
+
+static void write_host_place(Text *text, ReportPlaces places) {
+    if (!places.count)
+        return;
+    text_add(text, "  at ");
+    add_function_and_place(text, &places.items[0]);
+    end_with_source(text, places.items[0].source);
+    write_callers(text, places);
+}
+
+/* As the number is spoken: an 8-byte, an 11-byte, an 80-byte, an 18000-byte. */
+static const char *article(uint64_t number) {
+    while (number >= 1000)
+        number /= 1000;
+    bool has_vowel =
+        number == 8 || number == 11 || number == 18 || number / 10 == 8 || number / 100 == 8;
+    return has_vowel ? "an" : "a";
+}
+
+static void add_object(Text *text, const ReportError *error, const ReportObject *object) {
+    bool is_freed = object == &error->object &&
+                    (error->kind == REPORT_USE_AFTER_FREE || error->kind == REPORT_DOUBLE_FREE ||
+                     error->stacks[REPORT_FREED].count);
+    if (object->dynamic_shared) {
+        text_add(text, "the block's ");
+        add_bytes(text, object->size);
+        text_add(text, " of dynamic shared memory");
+        return;
+    }
+    text_format(text, "%s %" PRIu64 "-byte %s", is_freed ? "a freed" : article(object->size),
+                object->size, report_space_noun(error->space));
+    if (object->name) {
+        text_add(text, " (");
+        report_add_name(text, object->name);
+        text_add(text, ")");
+    }
+    if (object->argument)
+        text_format(text, " (argument %u)", object->argument);
+}
+
+static void add_distance(Text *text, const ReportError *error, const ReportObject *object) {
+    int64_t offset = report_offset(error, object);
+    uint64_t distance = offset < 0 ? -(uint64_t)offset : (uint64_t)offset;
+    bool starts_inside = offset >= 0 && distance < object->size;
+    if (offset < 0) {
+        add_bytes(text, distance);
+        text_add(text, " before the start of ");
+    } else if (!starts_inside) {
+        add_bytes(text, distance - object->size);
+        text_add(text, " past the end of ");
+    } else if (distance) {
+        add_bytes(text, distance);
+        text_add(text, " into ");
+    } else {
+        text_add(text, "at the start of ");
+    }
+    add_object(text, error, object);
+    if (starts_inside && error->size > object->size - distance) {
+        text_add(text, ", ending ");
+        add_bytes(text, error->size - (object->size - distance));
+        text_add(text, " past its end");
+    }
+    text_add(text, "\n");
+}
+
+static void write_address(Text *text, const ReportError *error) {
+    if (error->kind == REPORT_MISALIGNED) {
+        text_format(text, "  the address 0x%" PRIx64 " is not a multiple of %" PRIu64 "\n",
+                    error->address, error->alignment ? error->alignment : error->size);
+    } else if (!error->object.known && error->kind == REPORT_WILD_POINTER &&
+               error->address < NULL_REACH) {
+        text_format(text, "  through a null pointer (address 0x%" PRIx64 ")\n", error->address);
+    } else if (!error->object.known && !error->landed_in.known) {
+        text_format(text, "  the address 0x%" PRIx64 " is in no live object\n", error->address);
+    }
+    if (error->object.known) {
+        text_add(text, "  ");
+        add_distance(text, error, &error->object);
+    }
+    if (error->landed_in.known) {
+        text_add(text, error->object.known ? "  it lands in another object, " : "  ");
+        add_distance(text, error, &error->landed_in);
+    }
+}
+
+static void add_dimensions(Text *text, const uint32_t size[3]) {
+    if (size[2] > 1)
+        text_format(text, "(%u,%u,%u)", size[0], size[1], size[2]);
+    else if (size[1] > 1)
+        text_format(text, "(%u,%u)", size[0], size[1]);
+    else
+        text_format(text, "%u", size[0]);
+}
+
+static void add_launch_shape(Text *text, const ReportLaunch *launch) {
+    text_add(text, " with <<<");
+    add_dimensions(text, launch->grid);
+    text_add(text, ", ");
+    add_dimensions(text, launch->block);
+    if (launch->shared_bytes)
+        text_format(text, ", %u", launch->shared_bytes);
+    text_add(text, ">>>");
+}
+
+static void write_event(Text *text, const ReportFinding *finding, ReportEvent event,
+                        const char *verb) {
+    ReportPlaces places = finding->host[event];
+    bool has_shape = event == REPORT_LAUNCHED && finding->error.launch.grid[0];
+    if (!places.count && !has_shape)
+        return;
+    text_format(text, "  %s", verb);
+    if (places.count) {
+        text_add(text, " at ");
+        add_function_and_place(text, &places.items[0]);
+    }
+    if (has_shape)
+        add_launch_shape(text, &finding->error.launch);
+    text_add(text, "\n");
+    write_callers(text, places);
+}
+
+static void write_missing_flags(Text *text, const ReportFinding *finding) {
+    bool lacks_device_lines = finding->error.kernel && !finding->error.frame_count;
+    bool lacks_host_lines = false;
+    for (int event = 0; event < REPORT_EVENT_COUNT; event++)
+        lacks_host_lines |= finding->host[event].count && !finding->host[event].items[0].file;
+    if (lacks_device_lines && lacks_host_lines)
+        text_add(text, "  for source lines, add -lineinfo (kernels) and -g (host code) to nvcc\n");
+    else if (lacks_device_lines)
+        text_add(text, "  for the kernel's source line, add -lineinfo to nvcc\n");
+    else if (lacks_host_lines)
+        text_add(text, "  for the host's source lines, add -g to nvcc\n");
+}
+
+void report_write_text(Text *text, const ReportFinding *finding) {
+    const ReportError *error = &finding->error;
+    write_heading(text, error);
+    if (error->kernel)
+        write_device_place(text, finding);
+    else
+        write_host_place(text, finding->host[REPORT_CALLED]);
+    write_address(text, error);
+    write_event(text, finding, REPORT_FREED,
+                error->kind == REPORT_DOUBLE_FREE ? "first freed" : "freed");
+    write_event(text, finding, REPORT_ALLOCATED, "allocated");
+    write_event(text, finding, REPORT_LAUNCHED, "launched");
+    if (error->note) {
+        text_add(text, "  ");
+        report_add_printable(text, error->note);
+        text_add(text, "\n");
+    }
+    write_missing_flags(text, finding);
+}
