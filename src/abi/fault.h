@@ -12,8 +12,9 @@ typedef struct Fault {
     uint64_t base, size; /* of the root's object; base is 0 when the root named none */
     uint32_t launch, twin, site, flags;
     uint32_t thread[3], block[3];
+    uint64_t callers;          /* see instrument_next_frame */
     _Atomic uint32_t sequence; /* written last */
-    uint32_t unused[15];
+    uint32_t unused[13];
 } Fault;
 
 /* One for each context, zeroed, in pinned host memory so that it survives a trap. */
@@ -32,6 +33,7 @@ _Static_assert(offsetof(Fault, address) == FAULT_ADDRESS && offsetof(Fault, base
                    offsetof(Fault, flags) == FAULT_FLAGS &&
                    offsetof(Fault, thread) == FAULT_THREAD &&
                    offsetof(Fault, block) == FAULT_BLOCK &&
+                   offsetof(Fault, callers) == FAULT_CALLERS &&
                    offsetof(Fault, sequence) == FAULT_SEQUENCE && sizeof(Fault) == FAULT_BYTES,
                "Fault must match layout.h");
 

@@ -47,7 +47,8 @@
 #define FAULT_FLAGS 36
 #define FAULT_THREAD 40
 #define FAULT_BLOCK 52
-#define FAULT_SEQUENCE 64
+#define FAULT_CALLERS 64
+#define FAULT_SEQUENCE 72
 #define FAULT_BYTES 128
 
 /* Fault flags. */
@@ -55,6 +56,12 @@
 #define FAULT_IN_SHARED 2
 #define FAULT_IN_LOCAL 4
 #define FAULT_IN_CONSTANT 8
+
+/* What the slow path is told of an access, in one word: the first byte that counts, how many do,
+ * and the alignment, each in 8 bits; then whether to go on after a fault. */
+#define SHAPE_LENGTH_SHIFT 8
+#define SHAPE_ALIGNMENT_SHIFT 16
+#define SHAPE_KEEP_GOING 0x1000000
 
 /* Byte offsets in the scratch memory, which only kernels use. */
 #define SCRATCH_CLAIMED 0   /* faults numbered so far */

@@ -16,6 +16,7 @@
 #define TWIN_STATE_SYMBOL "__warpsan_state"
 
 enum { TWIN_MAX_WORDS = 64, TWIN_MAX_ROOTS = 64, TWIN_MAX_WINDOWS = 64 };
+enum { TWIN_CALLER_BITS = 16 }; /* of Fault.callers, for each frame number plus 1 */
 #define TWIN_NONE UINT32_MAX
 
 typedef uint32_t TwinString;

@@ -37,4 +37,9 @@ bool instrument_module(Arena *arena, const PtxModule *module, const TwinOptions 
 /* The access behind a fault, and its address. NULL if the fault names no site of this twin. */
 const TwinSite *instrument_find_site(const TwinInfo *info, const Fault *fault, uint64_t *address);
 
+/* Walks a fault's stack outwards: the frames inlined at the site, then those of the last few calls
+ * that the program's own code made. Start with `frame` as TwinSite.frame and `callers` as
+ * Fault.callers. Returns NULL at the end. */
+const TwinFrame *instrument_next_frame(const TwinInfo *info, uint32_t *frame, uint64_t *callers);
+
 #endif

@@ -68,6 +68,7 @@ struct PtxSymbol {
     uint32_t lanes;     /* 1, or the N of .vN */
     uint32_t alignment; /* as declared; 0 if it was not */
     uint32_t register_index;
+    bool is_nested;              /* declared in an inner scope, as the variables of one call are */
     bool is_array;               /* several dimensions are folded into one */
     uint64_t length;             /* elements; 0 for `name[]` with no initialiser */
     const char *attributes;      /* ".attribute(.managed)", or ".ptr .global .align 8"; or NULL */

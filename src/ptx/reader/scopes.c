@@ -69,6 +69,7 @@ void reader_declare_range(Reader *reader, const Token *name, uint32_t count, Ptx
 void reader_declare_symbol(Reader *reader, const Token *name, PtxSymbol *symbol) {
     Binding *binding = bind(reader, name, false);
     symbol->name = unique_name(reader, name, binding->serial);
+    symbol->is_nested = binding->serial != 0;
     binding->operand = (PtxOperand){.kind = PTX_OPERAND_SYMBOL, .symbol = symbol};
 }
 

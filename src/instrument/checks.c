@@ -1,0 +1,234 @@
+/* Lists the accesses of a function, and says what it leaves out. */
+#include "instrument/twin.h"
+#include "ptx/write.h"
+
+#include <string.h>
+
+static const PtxForm marker_form = {"check", PTX_UNKNOWN, FX_NO_RESULT, .lanes = 1};
+
+bool check_is_marker(const PtxStatement *statement) {
+    return statement && statement->form == &marker_form;
+}
+
+void check_drop(Routine *routine, Check *check) {
+    ptx_remove(routine->function, check->marker);
+    check->marker = NULL;
+}
+
+bool check_same_object(const Check *a, const Check *b) {
+    return a->space == b->space && a->root.count == b->root.count &&
+           a->root.is_weak == b->root.is_weak && a->variable == b->variable &&
+           !memcmp(a->root.sources, b->root.sources, sizeof a->root.sources);
+}
+
+Check **checks_by_id(const Routine *routine, const Ssa *ssa) {
+    Check **by_id = ARENA_ARRAY(routine->twin->arena, Check *, ssa->flow->id_limit);
+    VEC_EACH (check, routine->checks)
+        if ((*check)->marker)
+            by_id[(*check)->marker->id] = *check;
+    return by_id;
+}
+
+static const PtxOperand *address_operand(const PtxStatement *statement) {
+    for (uint32_t i = 0; i < statement->operand_count; i++)
+        if (statement->operands[i].kind == PTX_OPERAND_ADDRESS)
+            return &statement->operands[i];
+    return NULL;
+}
+
+static bool is_plain_access(const PtxForm *form) {
+    uint32_t size = ptx_type_bits(form->types[0]) * form->lanes / 8;
+    return (form->opcode == PTX_LD || form->opcode == PTX_LDU || form->opcode == PTX_ST ||
+            form->opcode == PTX_ATOM || form->opcode == PTX_RED) &&
+           size && form->space <= PTX_SPACE_CONST && !ptx_form_has(form, "async") &&
+           !ptx_form_has(form, "bulk");
+}
+
+static void note_unchecked(const Routine *routine, const PtxStatement *statement,
+                           const PtxOperand *address) {
+    Twin *twin = routine->twin;
+    const PtxForm *form = statement->form;
+    int64_t offset;
+    if (form->space == PTX_SPACE_PARAM) {
+        if (!origin_param_place(routine->origins->ssa, statement, address, &offset))
+            sites_note_gap(twin, "arrays in by-value parameters");
+        return;
+    }
+    /* An opcode that we check in other forms needs its first modifier to be told apart. */
+    size_t length = strcspn(form->text, ".");
+    bool is_family = form->opcode == PTX_CP || form->opcode == PTX_LD || form->opcode == PTX_ST ||
+                     form->opcode == PTX_ATOM || form->opcode == PTX_RED;
+    if (form->space == PTX_SPACE_CLUSTER && form->opcode != PTX_CP) {
+        sites_note_gap(twin, "another block's shared memory");
+        return;
+    }
+    if (is_family && form->text[length])
+        length += 1 + strcspn(form->text + length + 1, ".");
+    sites_note_gap(twin, arena_string(twin->arena, form->text, length));
+}
+
+/* The compiler widens loads, and either marks the bytes that count or leaves lanes unused. */
+static void find_used_bytes(const Ssa *ssa, const PtxStatement *access, TwinSite *site) {
+    uint64_t used = access->used_bytes;
+    const PtxForm *form = access->form;
+    if (!used && form->lanes > 1 && site->access == TWIN_READ) {
+        uint32_t lane_size = site->size / form->lanes;
+        VEC_EACH (value, ssa->statements[access->id].results)
+            if (((*value)->users.count || (*value)->feeds_phi) && (*value)->lane < form->lanes &&
+                access->operands[0].kind == PTX_OPERAND_VECTOR && site->size < 64)
+                used |= ((1ULL << lane_size) - 1) << (*value)->lane * lane_size;
+    }
+    used &= site->size < 64 ? (1ULL << site->size) - 1 : 0;
+    site->first_used = used ? (uint8_t)__builtin_ctzll(used) : 0;
+    site->end_used = used ? (uint8_t)(64 - __builtin_clzll(used)) : site->size;
+}
+
+/* libcu++ does 1- and 2-byte atomics on the word around them. Unlike atomicCAS, it always names
+ * their memory order. */
+static bool is_word_around_small_atomic(const Ssa *ssa, const PtxStatement *access,
+                                        const Check *check) {
+    if (check->site.size != 4 || !(access->form->effects & FX_ORDER) ||
+        ptx_form_has(access->form, "volatile"))
+        return false;
+    if (!ssa->flow->function->is_kernel && check->root.count == 1 &&
+        check->root.sources[0]->is_loose)
+        return true; /* without inlining, the mask is applied in another function */
+    int64_t offset = check->offset, mask;
+    const PtxStatement *masking = ssa_definition(ssa_peel(ssa, check->address, &offset));
+    return masking && masking->form->opcode == PTX_AND &&
+           ssa_constant(ssa, masking, &masking->operands[2], &mask) && mask == -4;
+}
+
+static const PtxSymbol *sole_variable(const Root *root) {
+    return root->count == 1 && root->sources[0]->kind == SOURCE_SYMBOL ? root->sources[0]->symbol
+                                                                       : NULL;
+}
+
+bool check_can_bound(const PtxSymbol *variable) {
+    return !variable->function && variable->space >= PTX_SPACE_GLOBAL &&
+           variable->space <= PTX_SPACE_CONST &&
+           (ptx_symbol_size(variable) || variable->space == PTX_SPACE_SHARED);
+}
+
+/* A shared address of unknown origin must be in one of the kernel's arrays. Try the largest. */
+static bool guess_shared_array(const Twin *twin, Check *check) {
+    if (!twin->shared.count || twin->uses_reserved_shared)
+        return false;
+    check->variable = twin->shared.items[0];
+    VEC_EACH (array, twin->shared)
+        if (ptx_symbol_size(*array) - 1 > ptx_symbol_size(check->variable) - 1) /* 0 is dynamic */
+            check->variable = *array;
+    check->root = (Root){.is_weak = twin->shared.count > 1};
+    return true;
+}
+
+/* Returns what stays unchecked if the access cannot be given a root. */
+static const char *settle_root(const Twin *twin, Check *check) {
+    const PtxSymbol *variable = sole_variable(&check->root);
+    PtxSpace space = check->space;
+    if (variable && variable->space == PTX_SPACE_PARAM)
+        return "arrays in by-value parameters";
+    if (variable && check_can_bound(variable) && (!space || space == variable->space)) {
+        check->variable = variable;
+        return NULL;
+    }
+    if (variable || (check->root.words && space > PTX_SPACE_GLOBAL))
+        check->root = (Root){.is_weak = true};
+    if (check->root.count || space <= PTX_SPACE_GLOBAL ||
+        (space == PTX_SPACE_SHARED && guess_shared_array(twin, check)))
+        return NULL;
+    return arena_format(twin->arena, "%s addresses of unknown origin", ptx_space_names[space]);
+}
+
+static TwinSpace site_space(PtxSpace space) {
+    return space == PTX_SPACE_SHARED  ? TWIN_SHARED
+           : space == PTX_SPACE_LOCAL ? TWIN_LOCAL
+           : space == PTX_SPACE_CONST ? TWIN_CONSTANT
+                                      : TWIN_GLOBAL;
+}
+
+static void describe(const Routine *routine, const PtxStatement *access, Check *check) {
+    const PtxForm *form = access->form;
+    const Ssa *ssa = routine->origins->ssa;
+    TwinSite *site = &check->site;
+    bool reads = form->effects & FX_READ, writes = form->effects & FX_WRITE;
+    site->access = reads && writes ? TWIN_ATOMIC : writes ? TWIN_WRITE : TWIN_READ;
+    site->space = site_space(check->variable ? check->variable->space : check->space);
+    site->size = (uint8_t)(ptx_type_bits(form->types[0]) * form->lanes / 8);
+    site->dynamic_shared = check->variable && !ptx_symbol_size(check->variable);
+    site->root = TWIN_NONE;
+    site->ptx_line = access->line;
+    find_used_bytes(ssa, access, site);
+    if (is_word_around_small_atomic(ssa, access, check))
+        site->end_used = 1;
+
+    Text *text = routine->twin->scratch;
+    text->length = 0;
+    ptx_write_instruction(text, routine->function, access);
+    check->ptx_text = arena_string(routine->twin->arena, text->bytes, text->length);
+}
+
+/* A variable's address is aligned as declared, and an argument's is tested by the host. */
+static bool is_aligned(const Twin *twin, const Check *check) {
+    const Root *root = &check->root;
+    uint32_t size = check->site.size;
+    if (size == 1)
+        return true;
+    if (root->count != 1 || root->zeros < (uint32_t)__builtin_ctz(size))
+        return false;
+    return check->variable ? ptx_symbol_alignment(check->variable) >= size
+                           : root->words && !twin->options.general;
+}
+
+static void place_marker(const Routine *routine, PtxStatement *access, PtxOperand base,
+                         Check *check) {
+    PtxBuilder builder = routine_builder(routine, access);
+    if (base.kind == PTX_OPERAND_SYMBOL && check->space == PTX_SPACE_GENERIC)
+        base = ptx_compute(&builder, PTX_B64,
+                           ptx_form(&builder, "cvta.%s.u64", ptx_space_names[base.symbol->space]),
+                           PTX_OPERANDS(base));
+    else if (base.kind != PTX_OPERAND_REGISTER)
+        base = PTX_COMPUTE(&builder, PTX_B64, "mov.u64", base);
+    const PtxOperand operands[MARKER_OPERANDS] = {base};
+    check->marker = ptx_emit(&builder, &marker_form, operands, MARKER_OPERANDS);
+    check->marker->guard = access->guard;
+}
+
+static void add_check(Routine *routine, PtxStatement *access, const PtxOperand *address) {
+    Twin *twin = routine->twin;
+    Check *check = ARENA_NEW(twin->arena, Check);
+    *check = (Check){.offset = address->value,
+                     .space = access->form->space,
+                     .location = access->location,
+                     .root = origin_root(origin_of_operand(routine->origins, access, address)),
+                     .address = ssa_use(routine->origins->ssa, access, &address->items[0]),
+                     .needs_bounds = true};
+    const char *gap = settle_root(twin, check);
+    uint32_t bits = check->address ? check->address->bits : 64;
+    if (bits != 64 && (bits != 32 || check->space <= PTX_SPACE_GLOBAL))
+        gap = "addresses in narrow registers";
+    if (gap) {
+        sites_note_gap(twin, gap);
+        return;
+    }
+    describe(routine, access, check);
+    check->needs_alignment = !is_aligned(twin, check);
+    place_marker(routine, access, address->items[0], check);
+    VEC_PUSH(twin->arena, routine->checks, check);
+}
+
+void checks_collect(Routine *routine) {
+    VEC_EACH (block, routine->origins->ssa->flow->blocks) {
+        FLOW_EACH_STATEMENT (statement, *block) {
+            const PtxOperand *address = address_operand(statement);
+            if (statement->kind != PTX_INSTRUCTION ||
+                !(statement->form->effects & (FX_READ | FX_WRITE)) ||
+                (!address && statement->form->opcode != PTX_WGMMA))
+                continue;
+            if (is_plain_access(statement->form))
+                add_check(routine, statement, address);
+            else
+                note_unchecked(routine, statement, address);
+        }
+    }
+}

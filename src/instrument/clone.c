@@ -1,0 +1,180 @@
+/* Copies a kernel and all that it calls, so that the source module stays as it is. */
+#include "instrument/twin.h"
+
+#include <string.h>
+
+/* Functions that the driver supplies to every module. */
+static const char *const system_calls[] = {"vprintf", "malloc", "free", "__assertfail"};
+
+static void **symbol_slot(Twin *twin, const PtxSymbol *symbol) {
+    const uintptr_t key = (uintptr_t)symbol;
+    return map_slot(twin->arena, &twin->symbols, &key, sizeof key);
+}
+
+PtxSymbol *clone_symbol(Twin *twin, const PtxSymbol *symbol) {
+    void **slot = symbol_slot(twin, symbol);
+    if (!*slot)
+        *slot = arena_copy(twin->arena, symbol, 1, sizeof *symbol);
+    return *slot;
+}
+
+static PtxSymbols clone_symbols(Twin *twin, const PtxSymbols *symbols) {
+    PtxSymbols copies = {0};
+    VEC_EACH (symbol, *symbols)
+        VEC_PUSH(twin->arena, copies, clone_symbol(twin, *symbol));
+    return copies;
+}
+
+/* Everything but the statements. */
+PtxFunction *clone_function(Twin *twin, const PtxFunction *original) {
+    Arena *arena = twin->arena;
+    PtxFunction *function = ARENA_NEW(arena, PtxFunction);
+    *function = (PtxFunction){.symbol = clone_symbol(twin, original->symbol),
+                              .is_kernel = original->is_kernel,
+                              .has_body = original->has_body,
+                              .results = clone_symbols(twin, &original->results),
+                              .params = clone_symbols(twin, &original->params),
+                              .variables = clone_symbols(twin, &original->variables)};
+    VEC_EACH (directive, original->directives)
+        VEC_PUSH(arena, function->directives, *directive);
+    VEC_EACH (declared, original->registers)
+        VEC_PUSH(arena, function->registers, *declared);
+    VEC_EACH (label, original->labels)
+        VEC_PUSH(arena, function->labels, *label);
+
+    PtxSymbol *symbol = function->symbol;
+    symbol->function = function;
+    if (function->has_body && !function->is_kernel)
+        symbol->linkage = PTX_LINK_INTERNAL;
+    if (function->has_body && !function->is_kernel && twin->suffix)
+        symbol->name = arena_format(arena, "%s%s", symbol->name, twin->suffix);
+    if (function->has_body || !twin->suffix)
+        VEC_PUSH(arena, twin->module->symbols, symbol);
+    return function;
+}
+
+static void **routine_slot(Twin *twin, const PtxFunction *function) {
+    const uintptr_t key = (uintptr_t)function;
+    return map_slot(twin->arena, &twin->routine_of, &key, sizeof key);
+}
+
+Routine *clone_callee(const Twin *twin, const PtxStatement *call) {
+    PtxOperand callee = ptx_call_parts(call).callee;
+    const uintptr_t key =
+        callee.kind == PTX_OPERAND_SYMBOL ? (uintptr_t)callee.symbol->function : 0;
+    return map_get(&twin->routine_of, &key, sizeof key);
+}
+
+static bool is_system_call(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(system_calls); i++)
+        if (!strcmp(name, system_calls[i]))
+            return true;
+    return false;
+}
+
+static const PtxSymbol *reach_function(Twin *twin, const PtxFunction *original) {
+    const PtxSymbol *known = *symbol_slot(twin, original->symbol);
+    if (known)
+        return known;
+    if (!original->has_body && !twin->suffix && !is_system_call(original->symbol->name))
+        twin_refuse(twin, "it calls %s, which is defined in another module",
+                    original->symbol->name);
+    PtxFunction *function = clone_function(twin, original);
+    if (function->has_body) {
+        Routine *routine = ARENA_NEW(twin->arena, Routine);
+        *routine = (Routine){.twin = twin, .function = function, .original = original};
+        VEC_PUSH(twin->arena, twin->routines, routine);
+        *routine_slot(twin, function) = routine;
+    }
+    return function->symbol;
+}
+
+static const PtxSymbol *reach_variable(Twin *twin, const PtxSymbol *original) {
+    if (original->function) {
+        /* Its address is an index into a table that each module has for itself. */
+        if (!twin->suffix)
+            twin_refuse(twin, "it uses function pointers or virtual calls");
+        return original;
+    }
+    if (ptx_type_info[original->type].class == PTX_CLASS_OPAQUE && !twin->suffix)
+        twin_refuse(twin, "it uses a texture or surface reference");
+    bool is_new = !*symbol_slot(twin, original);
+    PtxSymbol *symbol = clone_symbol(twin, original);
+    if (is_new)
+        VEC_PUSH(twin->arena, twin->variables, symbol);
+    if (is_new && symbol->space == PTX_SPACE_SHARED)
+        VEC_PUSH(twin->arena, twin->shared, symbol);
+    return symbol;
+}
+
+static void reach_operand(Twin *twin, PtxOperand *operand) {
+    static const char reserved[] = "%reserved_smem";
+    if (operand->kind == PTX_OPERAND_SYMBOL)
+        operand->symbol = reach_variable(twin, operand->symbol);
+    if (operand->kind == PTX_OPERAND_SPECIAL)
+        twin->uses_reserved_shared |= !strncmp(operand->text, reserved, sizeof reserved - 1);
+    if (!ptx_operand_has_items(operand))
+        return;
+    PtxOperand *items = arena_copy(twin->arena, operand->items, operand->count, sizeof *items);
+    for (uint32_t i = 0; i < operand->count; i++)
+        reach_operand(twin, &items[i]);
+    operand->items = items;
+}
+
+static void reach_operands(Twin *twin, PtxStatement *statement) {
+    bool is_call = statement->kind == PTX_INSTRUCTION && statement->form->opcode == PTX_CALL;
+    uint32_t callee = is_call ? ptx_has_result(statement) : UINT32_MAX;
+    for (uint32_t i = 0; i < statement->operand_count; i++) {
+        PtxOperand *operand = &statement->operands[i];
+        if (i == callee && operand->kind == PTX_OPERAND_SYMBOL && operand->symbol->function) {
+            if (operand->symbol->function->is_kernel)
+                twin_refuse(twin, "it calls a kernel as a function");
+            operand->symbol = reach_function(twin, operand->symbol->function);
+            continue;
+        }
+        if (i == callee && !twin->suffix)
+            twin_refuse(twin, "it uses function pointers or virtual calls");
+        if (i == callee)
+            sites_note_gap(twin, "functions called through a pointer");
+        reach_operand(twin, operand);
+    }
+}
+
+static void adopt_variables(const Routine *routine) {
+    VEC_EACH (variable, routine->function->variables) {
+        PtxSpace space = (*variable)->space;
+        if (space == PTX_SPACE_SHARED)
+            VEC_PUSH(routine->twin->arena, routine->twin->shared, *variable);
+        else if (space != PTX_SPACE_LOCAL && space != PTX_SPACE_PARAM)
+            twin_refuse(routine->twin, "it declares a .%s variable inside a function",
+                        ptx_space_names[space]);
+    }
+}
+
+/* Every block gets a label to start with, which gives later steps a place to put code. The last
+ * one gets an end, so that code can follow it. */
+static void clone_body(const Routine *routine) {
+    PtxBuilder end = routine_builder(routine, NULL);
+    const PtxLocation *location = NULL;
+    adopt_variables(routine);
+    ptx_place_label(&end, ptx_new_label(&end));
+    PTX_EACH_STATEMENT (original, routine->original) {
+        if (original->location && original->location->line)
+            location = original->location;
+        if (original->kind == PTX_LOCATION)
+            continue;
+        PtxStatement *statement = ptx_emit_copy(&end, original);
+        statement->location = location;
+        reach_operands(routine->twin, statement);
+        if (statement->kind == PTX_INSTRUCTION && statement->form->effects & FX_CONTROL)
+            ptx_place_label(&end, ptx_new_label(&end));
+    }
+    bool returns = !ptx_find_directive(routine->function, ".noreturn");
+    ptx_emit(&end, ptx_form(&end, returns ? "ret" : "exit"), NULL, 0);
+}
+
+void clone_kernel(Twin *twin, const PtxFunction *kernel) {
+    reach_function(twin, kernel);
+    for (uint32_t i = 0; i < twin->routines.count; i++)
+        clone_body(twin->routines.items[i]);
+}

@@ -1,0 +1,139 @@
+#include "instrument/emit/hoist.h"
+
+enum { MAX_DEPTH = 96 }; /* of the instructions behind one address */
+
+struct Hoisted {
+    uint32_t stage, depth;
+    PtxOperand copy;
+};
+
+Hoisting hoist_new(const Routine *routine, const Ssa *ssa) {
+    return (Hoisting){.routine = routine,
+                      .ssa = ssa,
+                      .values = ARENA_ARRAY(routine->twin->arena, Hoisted, ssa->values.count)};
+}
+
+void hoist_begin(Hoisting *hoisting, PtxStatement *start) {
+    hoisting->start = start;
+    hoisting->clobbered = 0;
+    hoisting->moved.count = 0;
+}
+
+/* Anything else is in its register at the start. */
+static bool is_made_after_start(const Hoisting *hoisting, const Value *value) {
+    return value->statement && value->statement->id > hoisting->start->id &&
+           value->block == hoisting->ssa->statements[hoisting->start->id].block;
+}
+
+static Hoisted inputs_of(const Hoisting *hoisting, const PtxStatement *statement) {
+    Hoisted latest = {0};
+    VEC_EACH (value, hoisting->ssa->statements[statement->id].uses) {
+        if (!is_made_after_start(hoisting, *value))
+            continue;
+        const Hoisted *input = &hoisting->values[(*value)->id];
+        latest.stage = input->stage > latest.stage ? input->stage : latest.stage;
+        latest.depth = input->depth > latest.depth ? input->depth : latest.depth;
+    }
+    return latest;
+}
+
+uint32_t hoist_stage(const Hoisting *hoisting, const PtxStatement *statement) {
+    return inputs_of(hoisting, statement).stage;
+}
+
+static uint32_t spaces_of(const PtxForm *form) {
+    bool is_single = form->space >= PTX_SPACE_GLOBAL && form->space <= PTX_SPACE_PARAM;
+    return is_single ? 1U << form->space : UINT32_MAX;
+}
+
+static bool can_move(const Hoisting *hoisting, const PtxStatement *instruction) {
+    const PtxForm *form = instruction->form;
+    if (instruction->guard.kind || fusion_may_contract(instruction) ||
+        (form->opcode == PTX_NEG && !ptx_type_is_integer(form->types[0])))
+        return false;
+    VEC_EACH (value, hoisting->ssa->statements[instruction->id].results) {
+        const PtxRegister *declared =
+            &hoisting->routine->function->registers.items[(*value)->holder.index];
+        if (declared->lanes > 1 || (*value)->bits == 8)
+            return false;
+    }
+    if (form->opcode != PTX_LD)
+        return ssa_is_pure(instruction);
+    bool never_changes = form->space == PTX_SPACE_CONST || ptx_form_has(form, "nc");
+    return form->effects == FX_READ && (never_changes || !(hoisting->clobbered & spaces_of(form)));
+}
+
+void hoist_consider(Hoisting *hoisting, const PtxStatement *instruction, uint32_t earliest_stage) {
+    Hoisted result = inputs_of(hoisting, instruction);
+    if (result.stage < earliest_stage)
+        result.stage = earliest_stage;
+    if (++result.depth > MAX_DEPTH || !can_move(hoisting, instruction))
+        result.stage = HOIST_NEVER;
+    VEC_EACH (value, hoisting->ssa->statements[instruction->id].results)
+        hoisting->values[(*value)->id] = result;
+
+    const PtxForm *form = instruction->form;
+    bool is_simple = form->opcode == PTX_ST || form->opcode == PTX_ATOM || form->opcode == PTX_RED;
+    if (form->effects & (FX_ORDER | FX_COLLECTIVE) || (form->effects & FX_WRITE && !is_simple))
+        hoisting->clobbered = UINT32_MAX;
+    else if (form->effects & FX_WRITE)
+        hoisting->clobbered |= spaces_of(form);
+}
+
+static void move(Hoisting *hoisting, PtxStatement *instruction);
+
+static PtxOperand renamed(Hoisting *hoisting, const PtxStatement *statement, PtxOperand operand,
+                          bool is_result) {
+    if (ptx_operand_has_items(&operand)) {
+        PtxOperand *items = ARENA_ARRAY(hoisting->routine->twin->arena, PtxOperand, operand.count);
+        for (uint32_t i = 0; i < operand.count; i++)
+            items[i] = renamed(hoisting, statement, operand.items[i], is_result);
+        operand.items = items;
+    }
+    if (operand.kind != PTX_OPERAND_REGISTER)
+        return operand;
+    const SsaStatement *facts = &hoisting->ssa->statements[statement->id];
+    const Values *values = is_result ? &facts->results : &facts->uses;
+    VEC_EACH (value, *values) {
+        if ((*value)->holder.index != operand.index || !is_made_after_start(hoisting, *value))
+            continue;
+        if (!hoisting->values[(*value)->id].copy.kind)
+            move(hoisting, (*value)->statement);
+        operand.index = hoisting->values[(*value)->id].copy.index;
+        break;
+    }
+    return operand;
+}
+
+static void move(Hoisting *hoisting, PtxStatement *instruction) {
+    const Routine *routine = hoisting->routine;
+    Arena *arena = routine->twin->arena;
+    PtxBuilder builder = routine_builder(routine, hoisting->start);
+    VEC_EACH (value, hoisting->ssa->statements[instruction->id].results)
+        hoisting->values[(*value)->id].copy = ptx_new_register(
+            &builder, routine->function->registers.items[(*value)->holder.index].type);
+    PtxStatement copy = *instruction;
+    copy.operands = ARENA_ARRAY(arena, PtxOperand, copy.operand_count);
+    for (uint32_t i = 0; i < copy.operand_count; i++)
+        copy.operands[i] = renamed(hoisting, instruction, instruction->operands[i], i == 0);
+    ptx_emit_copy(&builder, &copy);
+    VEC_PUSH(arena, hoisting->moved, instruction);
+}
+
+PtxOperand hoist_operand(Hoisting *hoisting, const PtxStatement *statement, PtxOperand operand) {
+    return renamed(hoisting, statement, operand, false);
+}
+
+void hoist_finish(Hoisting *hoisting) {
+    VEC_EACH (instruction, hoisting->moved) {
+        PtxBuilder builder = routine_builder(hoisting->routine, *instruction);
+        VEC_EACH (value, hoisting->ssa->statements[(*instruction)->id].results) {
+            const PtxForm *form = (*value)->bits == 1
+                                      ? ptx_form(&builder, "mov.pred")
+                                      : ptx_form(&builder, "mov.b%u", (*value)->bits);
+            ptx_emit(&builder, form,
+                     PTX_OPERANDS((*value)->holder, hoisting->values[(*value)->id].copy));
+        }
+        ptx_remove(hoisting->routine->function, *instruction);
+    }
+}

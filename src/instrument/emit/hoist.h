@@ -1,0 +1,39 @@
+/* Moves the computation of addresses up to the start of a run of straight-line code.
+ *
+ * ptxas overlaps loads only within a basic block, so a branch before each access would make them
+ * wait for one another. Testing all addresses first leaves them together. An address that needs a
+ * load is tested in a later stage than that load's own address. */
+#ifndef WARPSAN_INSTRUMENT_EMIT_HOIST_H
+#define WARPSAN_INSTRUMENT_EMIT_HOIST_H
+
+#include "instrument/twin.h"
+
+enum { HOIST_NEVER = UINT16_MAX };
+
+typedef struct Hoisted Hoisted;
+
+typedef struct Hoisting {
+    const Routine *routine;
+    const Ssa *ssa;
+    Hoisted *values; /* by id */
+    PtxStatement *start;
+    uint32_t clobbered; /* a bit for each space that may have changed since the start */
+    VEC(PtxStatement *) moved;
+} Hoisting;
+
+Hoisting hoist_new(const Routine *routine, const Ssa *ssa);
+void hoist_begin(Hoisting *hoisting, PtxStatement *start);
+
+/* Call for each instruction in turn. A load may not move before `earliest_stage`. */
+void hoist_consider(Hoisting *hoisting, const PtxStatement *instruction, uint32_t earliest_stage);
+
+/* The first stage in which all that a statement reads can be known, or HOIST_NEVER. */
+uint32_t hoist_stage(const Hoisting *hoisting, const PtxStatement *statement);
+
+/* Computes an operand of a statement just before the start, and returns where it is. */
+PtxOperand hoist_operand(Hoisting *hoisting, const PtxStatement *statement, PtxOperand operand);
+
+/* Turns the instructions that were moved into copies of their results. */
+void hoist_finish(Hoisting *hoisting);
+
+#endif

@@ -1,0 +1,180 @@
+/* What runs when a fast test fails. It stands at the end of the function, out of the way. */
+#include "instrument/emit/tests.h"
+
+/* What the device helpers are told, in generic addresses. */
+typedef struct Evidence {
+    PtxOperand address;
+    Bounds bounds;
+    PtxOperand site;
+} Evidence;
+
+static PtxOperand new_path(const PtxBuilder *end) {
+    PtxOperand label = ptx_new_label(end);
+    ptx_place_label(end, label);
+    return label;
+}
+
+static Evidence gather(const Routine *routine, const PtxBuilder *end, const Check *check,
+                       const Inputs *inputs, int32_t distance) {
+    Evidence evidence = {.bounds = tests_bounds(routine, end, check, inputs)};
+    PtxOperand address = inputs->operands[MARKER_ADDRESS];
+    PtxOperand offset = ptx_integer((int64_t)((uint64_t)check->offset + (uint64_t)distance));
+    uint32_t bits = tests_address_bits(end, check, address);
+    address = PTX_COMPUTE(end, PTX_B64, "add.s64", tests_resize(end, address, 64), offset);
+    if (bits == 32) /* so that one which wrapped below its window stays near it */
+        address = PTX_COMPUTE(end, PTX_B64, "cvt.s64.s32", tests_resize(end, address, 32));
+    if (check->space > PTX_SPACE_GLOBAL) {
+        /* cvta is only defined inside the window, so convert its start. */
+        const PtxForm *convert = ptx_form(end, "cvta.%s.u64", ptx_space_names[check->space]);
+        PtxOperand start = check->variable
+                               ? PTX_COMPUTE(end, PTX_B64, "mov.u64", ptx_symbol(check->variable))
+                               : PTX_COMPUTE(end, PTX_B64, "mov.u64", ptx_integer(0));
+        address = PTX_COMPUTE(end, PTX_B64, "sub.s64", address, start);
+        address = PTX_COMPUTE(end, PTX_B64, "add.s64", address,
+                              ptx_compute(end, PTX_B64, convert, PTX_OPERANDS(start)));
+    }
+    evidence.address = address;
+    if (check->root.is_weak)
+        evidence.bounds = bounds_unnamed();
+    return evidence;
+}
+
+static PtxStatement *call_helper(const Routine *routine, const PtxBuilder *end, const char *name,
+                                 const PtxOperand *result, Evidence evidence, int64_t last) {
+    CallContext context = calls_context(routine, end);
+    PtxOperand arguments =
+        ptx_group(end, PTX_OPERAND_LIST,
+                  PTX_OPERANDS(evidence.address, evidence.bounds.base, evidence.bounds.size,
+                               context.callers, context.launch, evidence.site, ptx_integer(last)));
+    PtxOperand callee = helpers_function(routine->twin, name);
+    return result ? PTX_EMIT(end, "call", ptx_group(end, PTX_OPERAND_LIST, result, 1), callee,
+                             arguments)
+                  : PTX_EMIT(end, "call", callee, arguments);
+}
+
+static Evidence gather_group(const Routine *routine, const PtxBuilder *end, const Test *test) {
+    const Group *group = test->group;
+    Evidence evidence = gather(routine, end, group->leader, &test->inputs, 0);
+    uint32_t first = routine->twin->info->sites.count;
+    VEC_EACH (member, group->members)
+        sites_add(routine, member->check, member->distance);
+    routine->twin->info->sites.items[first].members = group->members.count;
+    evidence.site = ptx_integer(first);
+    return evidence;
+}
+
+/* The fast test again, in other words. Were it the same, ptxas would keep the fast test's
+ * intermediate results in registers for us. */
+static PtxOperand fails_again(const PtxBuilder *end, const Test *test, Evidence evidence) {
+    const Group *group = test->group;
+    PtxOperand object_end =
+        PTX_COMPUTE(end, PTX_B64, "add.s64", evidence.bounds.base, evidence.bounds.size);
+    PtxOperand lowest =
+        PTX_COMPUTE(end, PTX_B64, "add.s64", evidence.address, ptx_integer(group->low));
+    PtxOperand room = PTX_COMPUTE(end, PTX_B64, "sub.s64", object_end, lowest);
+    PtxOperand fails = tests_or_misaligned(end, (PtxOperand){0}, test);
+    fails = tests_or(end, fails, "gt", 64, room, evidence.bounds.size);
+    fails = tests_or(end, fails, "lt", 64, room, ptx_integer(group->high - group->low));
+    return test->inputs.guard.kind
+               ? PTX_COMPUTE(end, PTX_PRED, "and.pred", fails, test->inputs.guard)
+               : fails;
+}
+
+static Evidence choose(const PtxBuilder *end, Evidence a, Evidence b, PtxOperand takes_a) {
+    a.address = PTX_COMPUTE(end, PTX_B64, "selp.b64", a.address, b.address, takes_a);
+    a.bounds = bounds_choose(end, a.bounds, b.bounds, takes_a);
+    a.site = PTX_COMPUTE(end, PTX_B32, "selp.b32", a.site, b.site, takes_a);
+    return a;
+}
+
+/* Hands over the first group that failed. The host finds the member. */
+PtxOperand slow_path_stop(Routine *routine, const Tests *tests) {
+    PtxBuilder end = routine_builder(routine, NULL);
+    PtxOperand label = new_path(&end);
+    Evidence evidence = gather_group(routine, &end, &VEC_LAST(*tests));
+    for (uint32_t i = tests->count - 1; i-- > 0;) {
+        Evidence earlier = gather_group(routine, &end, &tests->items[i]);
+        evidence = choose(&end, earlier, evidence, fails_again(&end, &tests->items[i], earlier));
+    }
+    call_helper(routine, &end, "__warpsan_stop", NULL, evidence, FAULT_IS_GROUP);
+    ptx_emit(&end, ptx_form(&end, "exit"), NULL, 0);
+    return label;
+}
+
+/* Asks for a second opinion on one access, and returns the register with the answer. */
+static PtxOperand settle(const Routine *routine, const PtxBuilder *end, const Check *check,
+                         Evidence evidence, PtxOperand guard) {
+    const TwinSite *site = &check->site;
+    int64_t shape = site->first_used | (site->end_used - site->first_used) << SHAPE_LENGTH_SHIFT |
+                    site->size << SHAPE_ALIGNMENT_SHIFT |
+                    (routine->twin->options.keep_going ? SHAPE_KEEP_GOING : 0);
+    PtxOperand allowed = ptx_new_register(end, PTX_B32);
+    evidence.site = ptx_integer(sites_add(routine, check, 0));
+    call_helper(routine, end, "__warpsan_settle", &allowed, evidence, shape)->guard = guard;
+    return allowed;
+}
+
+PtxOperand slow_path_settle(const Routine *routine, const Tests *tests, PtxOperand back) {
+    PtxBuilder end = routine_builder(routine, NULL);
+    PtxOperand label = new_path(&end);
+    VEC_EACH (test, *tests)
+        VEC_EACH (member, test->group->members)
+            settle(routine, &end, member->check,
+                   gather(routine, &end, test->group->leader, &test->inputs, member->distance),
+                   test->inputs.guard);
+    PTX_EMIT(&end, "bra", back);
+    return label;
+}
+
+static void clear_results(const PtxBuilder *end, const PtxOperand *result, PtxOperand when) {
+    for (uint32_t i = 0; ptx_operand_has_items(result) && i < result->count; i++)
+        clear_results(end, &result->items[i], when);
+    if (result->kind != PTX_OPERAND_REGISTER)
+        return;
+    PtxRegister declared = end->function->registers.items[result->index];
+    uint32_t bits = ptx_type_bits(declared.type), lanes = result->text ? 1 : declared.lanes;
+    PtxOperand zero = ptx_integer(0);
+    if (bits == 8) {
+        PTX_EMIT(end, "cvt.u8.u32", *result, zero)->guard = when;
+        return;
+    }
+    const PtxOperand zeros[8] = {zero, zero, zero, zero, zero, zero, zero, zero};
+    if (bits == 128 || lanes > 1)
+        zero = ptx_group(end, PTX_OPERAND_VECTOR, zeros, lanes > 1 ? lanes : 2);
+    const PtxForm *form =
+        lanes > 1 ? ptx_form(end, "mov.v%u.b%u", lanes, bits) : ptx_form(end, "mov.b%u", bits);
+    ptx_emit(end, form, PTX_OPERANDS(*result, zero))->guard = when;
+}
+
+static void redo_access(const Routine *routine, const PtxBuilder *end, const Check *check) {
+    const PtxStatement *marker = check->marker, *access = marker->next;
+    PtxOperand done = ptx_new_label(end), always = {0};
+    if (marker->guard.kind)
+        PTX_EMIT(end, "bra", done)->guard = ptx_negated(marker->guard);
+    Inputs inputs = {{marker->operands[0], marker->operands[1], marker->operands[2]}, always};
+    PtxOperand answer =
+        settle(routine, end, check, gather(routine, end, check, &inputs, 0), always);
+    PtxOperand allowed = tests_or(end, always, "ne", 32, answer, ptx_integer(0));
+    ptx_emit_copy(end, access)->guard = allowed;
+    if (ptx_has_result(access))
+        clear_results(end, &access->operands[0], ptx_negated(allowed));
+    ptx_place_label(end, done);
+}
+
+/* Runs straight-line code in place of the original, skipping each access that is bad. */
+PtxOperand slow_path_redo(const Routine *routine, Check **by_id, const PtxStatement *first,
+                          const PtxStatement *last, PtxOperand back) {
+    PtxBuilder end = routine_builder(routine, NULL);
+    PtxOperand label = new_path(&end);
+    for (const PtxStatement *statement = first; statement != last->next;
+         statement = statement->next) {
+        if (check_is_marker(statement)) {
+            redo_access(routine, &end, by_id[statement->id]);
+            statement = statement->next;
+        } else if (statement->kind == PTX_INSTRUCTION) {
+            ptx_emit_copy(&end, statement);
+        }
+    }
+    PTX_EMIT(&end, "bra", back);
+    return label;
+}

@@ -1,0 +1,120 @@
+/* The fast test: one subtraction and one comparison, with no branch of its own. */
+#include "instrument/emit/tests.h"
+
+static uint32_t register_bits(const PtxBuilder *builder, PtxOperand operand) {
+    return ptx_type_bits(builder->function->registers.items[operand.index].type);
+}
+
+static PtxType bits_type(uint32_t bits) {
+    return bits == 32 ? PTX_B32 : PTX_B64;
+}
+
+static PtxOperand compute(const PtxBuilder *builder, const char *name, uint32_t bits, PtxOperand a,
+                          PtxOperand b) {
+    return ptx_compute(builder, bits_type(bits), ptx_form(builder, "%s%u", name, bits),
+                       PTX_OPERANDS(a, b));
+}
+
+/* The hardware ignores the upper half of a shared or local address. */
+uint32_t tests_address_bits(const PtxBuilder *builder, const Check *check, PtxOperand address) {
+    bool is_window = check->space == PTX_SPACE_SHARED || check->space == PTX_SPACE_LOCAL;
+    return is_window ? 32 : register_bits(builder, address);
+}
+
+PtxOperand tests_resize(const PtxBuilder *builder, PtxOperand number, uint32_t bits) {
+    if (number.kind != PTX_OPERAND_REGISTER || register_bits(builder, number) == bits)
+        return number;
+    return ptx_compute(builder, bits_type(bits),
+                       ptx_form(builder, "cvt.u%u.u%u", bits, register_bits(builder, number)),
+                       PTX_OPERANDS(number));
+}
+
+Bounds tests_bounds(const Routine *routine, const PtxBuilder *builder, const Check *check,
+                    const Inputs *inputs) {
+    if (check->kind == BOUNDS_ARGUMENT)
+        return launch_block_bounds(routine->twin, builder, check->site.root);
+    if (check->kind == BOUNDS_VARIABLE)
+        return bounds_of_variable(builder, check->variable);
+    return (Bounds){inputs->operands[MARKER_BASE], inputs->operands[MARKER_SIZE]};
+}
+
+PtxOperand tests_base_in_space(const PtxBuilder *builder, const Check *check, PtxOperand base,
+                               uint32_t bits) {
+    if (check->space <= PTX_SPACE_GLOBAL)
+        return base;
+    if (check->variable)
+        return ptx_compute(builder, bits_type(bits), ptx_form(builder, "mov.u%u", bits),
+                           PTX_OPERANDS(ptx_symbol(check->variable)));
+    const PtxForm *convert = ptx_form(builder, "cvta.to.%s.u64", ptx_space_names[check->space]);
+    return tests_resize(builder, ptx_compute(builder, PTX_B64, convert, PTX_OPERANDS(base)), bits);
+}
+
+/* The base, and how many places there are for the group's span. */
+static Bounds window_range(const Routine *routine, const PtxBuilder *builder, const Test *test,
+                           uint32_t bits) {
+    const Check *check = test->group->leader;
+    int64_t span = test->group->high - test->group->low;
+    Bounds range;
+    if (check->kind == BOUNDS_ARGUMENT &&
+        launch_block_window(routine->twin, builder, (TwinWindow){check->site.root, (uint32_t)span},
+                            &range))
+        return range;
+    range = tests_bounds(routine, builder, check, &test->inputs);
+    range.base = tests_base_in_space(builder, check, range.base, bits);
+    if (range.size.kind == PTX_OPERAND_INTEGER) {
+        range.size.value = range.size.value < span ? 0 : range.size.value - span + 1;
+    } else {
+        PtxOperand places = compute(builder, "sub.s", bits, tests_resize(builder, range.size, bits),
+                                    ptx_integer(span - 1));
+        range.size = compute(builder, "max.s", bits, places, ptx_integer(0));
+    }
+    return range;
+}
+
+static PtxOperand address_at(const PtxBuilder *builder, const Test *test, int32_t distance,
+                             uint32_t bits) {
+    uint64_t offset = (uint64_t)test->group->leader->offset + (uint64_t)(int64_t)distance;
+    return compute(builder, "add.s", bits,
+                   tests_resize(builder, test->inputs.operands[MARKER_ADDRESS], bits),
+                   ptx_integer(bits == 32 ? (int32_t)offset : (int64_t)offset));
+}
+
+Window tests_window(const Routine *routine, const PtxBuilder *builder, const Test *test) {
+    uint32_t bits =
+        tests_address_bits(builder, test->group->leader, test->inputs.operands[MARKER_ADDRESS]);
+    Bounds range = window_range(routine, builder, test, bits);
+    PtxOperand lowest = address_at(builder, test, test->group->low, bits);
+    return (Window){compute(builder, "sub.s", bits, lowest, range.base), range.size, bits};
+}
+
+PtxOperand tests_or(const PtxBuilder *builder, PtxOperand failed, const char *comparison,
+                    uint32_t bits, PtxOperand a, PtxOperand b) {
+    const PtxOperand sources[] = {a, b, failed};
+    const PtxForm *form =
+        ptx_form(builder, "setp.%s%s.u%u", comparison, failed.kind ? ".or" : "", bits);
+    return ptx_compute(builder, PTX_PRED, form, sources, failed.kind ? 3 : 2);
+}
+
+PtxOperand tests_or_misaligned(const PtxBuilder *builder, PtxOperand failed, const Test *test) {
+    const Group *group = test->group;
+    if (!group->alignment)
+        return failed;
+    PtxOperand low_bits =
+        compute(builder, "and.b", 32, address_at(builder, test, group->aligned_at, 32),
+                ptx_integer(group->alignment - 1));
+    return tests_or(builder, failed, "ne", 32, low_bits, ptx_integer(0));
+}
+
+PtxOperand tests_or_fails(const Routine *routine, const PtxBuilder *builder, PtxOperand failed,
+                          const Test *test) {
+    PtxOperand guard = test->inputs.guard;
+    PtxOperand fails = tests_or_misaligned(builder, guard.kind ? (PtxOperand){0} : failed, test);
+    if (test->group->needs_bounds) {
+        Window window = tests_window(routine, builder, test);
+        fails = tests_or(builder, fails, "ge", window.bits, window.offset, window.limit);
+    }
+    if (!guard.kind)
+        return fails;
+    fails = PTX_COMPUTE(builder, PTX_PRED, "and.pred", fails, guard);
+    return failed.kind ? PTX_COMPUTE(builder, PTX_PRED, "or.pred", fails, failed) : fails;
+}

@@ -1,0 +1,134 @@
+/* Brings the device helpers of device/helpers.ptx into a twin, each when it is first needed. */
+#include "instrument/twin.h"
+#include "ptx/read.h"
+
+#include <assert.h>
+#include <string.h>
+
+__asm__(".pushsection .rodata\n"
+        "helpers_text: .incbin \"helpers.ptx\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char helpers_text[] __attribute__((visibility("hidden")));
+
+static const PtxSymbol *helper_symbol(const Twin *twin, const char *name) {
+    const PtxSymbol *symbol = ptx_find_symbol(twin->helpers, name);
+    assert(symbol);
+    return symbol;
+}
+
+void helpers_read(Twin *twin) {
+    twin->helpers = ptx_read(twin->arena, helpers_text, strlen(helpers_text), twin->error);
+    if (!twin->helpers)
+        longjmp(twin->on_refusal, 1);
+    twin->state = clone_symbol(twin, helper_symbol(twin, TWIN_STATE_SYMBOL));
+    if (twin->module->version < twin->helpers->version)
+        twin->module->version = twin->helpers->version;
+}
+
+/* With `registers`, the copy goes into another function, and that maps the helper's to its own. */
+static void translate(Twin *twin, PtxOperand *operand, const PtxOperand *registers) {
+    if (operand->kind == PTX_OPERAND_REGISTER && registers)
+        operand->index = registers[operand->index].index;
+    if (operand->kind == PTX_OPERAND_SYMBOL && operand->symbol->function)
+        *operand = helpers_function(twin, operand->symbol->name);
+    else if (operand->kind == PTX_OPERAND_SYMBOL)
+        operand->symbol = clone_symbol(twin, operand->symbol);
+    if (!ptx_operand_has_items(operand))
+        return;
+    PtxOperand *items = arena_copy(twin->arena, operand->items, operand->count, sizeof *items);
+    for (uint32_t i = 0; i < operand->count; i++)
+        translate(twin, &items[i], registers);
+    operand->items = items;
+}
+
+static void copy_statement(Twin *twin, const PtxBuilder *builder, const PtxStatement *original,
+                           const PtxOperand *registers) {
+    PtxStatement *statement = ptx_emit_copy(builder, original);
+    statement->line = 0;
+    for (uint32_t i = 0; i < statement->operand_count; i++)
+        translate(twin, &statement->operands[i], registers);
+}
+
+Bounds helpers_lookup(Twin *twin, const PtxBuilder *builder, PtxOperand pointer) {
+    const PtxFunction *lookup = helper_symbol(twin, "__warpsan_lookup")->function;
+    PtxOperand *registers = ARENA_ARRAY(twin->arena, PtxOperand, lookup->registers.count);
+    for (uint32_t i = 0; i < lookup->registers.count; i++)
+        registers[i] = ptx_new_register(builder, lookup->registers.items[i].type);
+    PTX_EMIT(builder, "mov.b64", registers[lookup->params.items[0]->register_index], pointer);
+    PTX_EACH_STATEMENT (statement, lookup)
+        copy_statement(twin, builder, statement, registers);
+    twin->info->reads_table = true;
+    return (Bounds){registers[lookup->results.items[0]->register_index],
+                    registers[lookup->results.items[1]->register_index]};
+}
+
+/* The array that starts nearest below the address, or failing that any. */
+static void find_shared_array(const Twin *twin, const PtxBuilder *builder, PtxCall call) {
+    Bounds found = {call.results.items[0], call.results.items[1]};
+    PtxOperand address = call.arguments.items[0];
+    if (twin->uses_reserved_shared) { /* its extent is not published */
+        bounds_assign(builder, found, (Bounds){address, ptx_integer(INT32_MAX)});
+        return;
+    }
+    bounds_assign(builder, found, bounds_unnamed());
+    PtxOperand nearest = PTX_COMPUTE(builder, PTX_B64, "mov.u64", ptx_integer(-1));
+    VEC_EACH (array, twin->shared) {
+        Bounds bounds = bounds_of_variable(builder, *array);
+        PtxOperand distance = PTX_COMPUTE(builder, PTX_B64, "sub.u64", address, bounds.base);
+        PtxOperand is_nearer = PTX_COMPUTE(builder, PTX_PRED, "setp.le.u64", distance, nearest);
+        PTX_EMIT(builder, "selp.b64", nearest, distance, nearest, is_nearer);
+        PTX_EMIT(builder, "selp.b64", found.base, bounds.base, found.base, is_nearer);
+        PTX_EMIT(builder, "selp.b64", found.size, bounds.size, found.size, is_nearer);
+    }
+}
+
+static bool asks_for_shared_array(const Twin *twin, const PtxStatement *statement) {
+    return statement->kind == PTX_INSTRUCTION && statement->form->opcode == PTX_CALL &&
+           ptx_call_parts(statement).callee.symbol == helper_symbol(twin, "__warpsan_shared");
+}
+
+PtxOperand helpers_function(Twin *twin, const char *name) {
+    const PtxSymbol *original = helper_symbol(twin, name);
+    const PtxSymbol *symbol = clone_symbol(twin, original);
+    if (symbol->function != original->function)
+        return ptx_symbol(symbol);
+    PtxBuilder end = {twin->module, clone_function(twin, original->function), NULL};
+    PTX_EACH_STATEMENT (statement, original->function) {
+        if (asks_for_shared_array(twin, statement)) {
+            find_shared_array(twin, &end, ptx_call_parts(statement));
+            twin->has_slow_path = twin->info->reads_table = true;
+        } else {
+            copy_statement(twin, &end, statement, NULL);
+        }
+    }
+    return ptx_symbol(symbol);
+}
+
+static void add_to_module(Twin *twin, PtxSymbol *symbol) {
+    symbol->name = arena_format(twin->arena, "%s%s_%u", symbol->name,
+                                twin->suffix ? twin->suffix : "$ws", twin->module->symbols.count);
+    VEC_PUSH(twin->arena, twin->module->symbols, symbol);
+}
+
+/* The slow path names every shared array, so none can stay inside a function. */
+static void expose_shared_arrays(Twin *twin, PtxFunction *function) {
+    uint32_t kept = 0;
+    VEC_EACH (variable, function->variables) {
+        if ((*variable)->space == PTX_SPACE_SHARED)
+            add_to_module(twin, *variable);
+        else
+            function->variables.items[kept++] = *variable;
+    }
+    function->variables.count = kept;
+}
+
+void helpers_finish(Twin *twin) {
+    if (!twin->has_slow_path)
+        return;
+    PtxSymbol *seen = clone_symbol(twin, helper_symbol(twin, "__warpsan_seen"));
+    seen->length = twin->options.keep_going ? twin->info->sites.count : 1;
+    add_to_module(twin, seen);
+    VEC_EACH (routine, twin->routines)
+        expose_shared_arrays(twin, (*routine)->function);
+}

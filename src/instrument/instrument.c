@@ -1,0 +1,186 @@
+/* The steps that make a twin, in order. */
+#include "instrument/twin.h"
+#include "ptx/write.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void twin_refuse(Twin *twin, const char *format, ...) {
+    *twin->error = (Error){0};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(twin->error->message, sizeof twin->error->message, format, arguments);
+    va_end(arguments);
+    longjmp(twin->on_refusal, 1);
+}
+
+static void note_local_arrays(const Routine *routine) {
+    VEC_EACH (check, routine->checks)
+        if ((*check)->marker && (*check)->site.space == TWIN_LOCAL)
+            sites_note_gap(routine->twin, "local arrays, within their function's frame");
+}
+
+static void list_checks(Routine *routine) {
+    Twin *twin = routine->twin;
+    routine->origins = origins_build(twin->arena, ssa_build(twin->arena, routine->function));
+    routine->shadows = ARENA_ARRAY(twin->arena, Bounds, routine->origins->sources.count);
+    checks_collect(routine);
+    if (twin_pass_enabled(twin, PASS_RANGE))
+        pass_range(routine);
+    if (twin_pass_enabled(twin, PASS_RECURRING))
+        pass_recurring(routine);
+    note_local_arrays(routine);
+    fusion_protect(routine);
+}
+
+static void limit_registers(Twin *twin, PtxFunction *kernel) {
+    const PtxDirective *own = ptx_find_directive(kernel, ".maxnreg");
+    if (!twin->options.max_registers || own)
+        return;
+    PtxDirective limit = {".maxnreg", arena_format(twin->arena, "%u", twin->options.max_registers)};
+    VEC_PUSH(twin->arena, kernel->directives, limit);
+}
+
+static void build(Twin *twin, const PtxFunction *kernel) {
+    if (twin->source->address_bits != 64)
+        twin_refuse(twin, "it uses 32-bit addresses");
+    twin->info->unoptimised = twin->source->debug;
+    sites_string(twin, "");
+    helpers_read(twin);
+    clone_kernel(twin, kernel);
+    VEC_EACH (routine, twin->routines)
+        list_checks(*routine);
+
+    launch_block_begin(twin->routines.items[0]);
+    calls_extend(twin);
+    VEC_EACH (routine, twin->routines)
+        bounds_attach(*routine);
+    bounds_meet_demands(twin);
+
+    VEC_EACH (routine, twin->routines) {
+        if (twin_pass_enabled(twin, PASS_LOOP))
+            pass_loop(*routine);
+        regions_emit(*routine);
+    }
+    launch_block_finish(twin);
+    helpers_finish(twin);
+    if (!twin->suffix)
+        variables_bind(twin);
+    limit_registers(twin, twin->routines.items[0]->function);
+}
+
+static bool try_build(Twin *twin, const PtxFunction *kernel) {
+    if (setjmp(twin->on_refusal))
+        return false;
+    build(twin, kernel);
+    return true;
+}
+
+typedef struct Job {
+    Twin model;
+    const char *kernel; /* NULL for the whole module */
+    Text *ptx, *notes;
+    bool succeeded;
+} Job;
+
+/* Without debug information, which describes code that has changed. */
+static PtxModule *empty_module(Arena *arena, const PtxModule *source) {
+    PtxModule *module = ARENA_NEW(arena, PtxModule);
+    *module = (PtxModule){.arena = arena,
+                          .version = source->version,
+                          .target = source->target,
+                          .target_options = source->target_options,
+                          .address_bits = source->address_bits,
+                          .pragmas = source->pragmas};
+    return module;
+}
+
+static void one_kernel(void *context) {
+    Job *job = context;
+    Twin *twin = &job->model;
+    const PtxSymbol *symbol = ptx_find_symbol(twin->source, job->kernel);
+    if (!symbol || !symbol->function || !symbol->function->is_kernel ||
+        !symbol->function->has_body) {
+        error_set(twin->error, "its module's PTX does not define it");
+        return;
+    }
+    twin->module = empty_module(twin->arena, twin->source);
+    if (!try_build(twin, symbol->function))
+        return;
+    twin->state->linkage = PTX_LINK_VISIBLE;
+    VEC_PUSH(twin->arena, twin->module->symbols, twin->state);
+    ptx_write(job->ptx, twin->module);
+    job->succeeded = true;
+}
+
+/* Adds the kernel's twin to the module, or else the kernel as it is. */
+static void add_kernel(const Job *job, PtxModule *module, PtxSymbol *kernel, PtxSymbol **state) {
+    Twin twin = job->model;
+    Arena *arena = twin.arena;
+    twin.info = ARENA_NEW(arena, TwinInfo);
+    twin.module = module;
+    twin.suffix = arena_format(arena, "$ws%u", module->symbols.count);
+    uint32_t symbols_before = module->symbols.count;
+    if (!try_build(&twin, kernel->function)) {
+        module->symbols.count = symbols_before;
+        VEC_PUSH(arena, module->symbols, kernel);
+        text_format(job->notes, "%s is not checked: %s\n", kernel->name, twin.error->message);
+        return;
+    }
+    twin.routines.items[0]->function->declared_ahead = kernel->function->declared_ahead;
+    *state = twin.state;
+    VEC_EACH (gap, twin.info->gaps)
+        text_format(job->notes, "%s: not checked in %u place%s: %s\n", kernel->name, gap->count,
+                    gap->count == 1 ? "" : "s", twin.info->strings.items + gap->what);
+}
+
+static void whole_module(void *context) {
+    Job *job = context;
+    Arena *arena = job->model.arena;
+    const PtxModule *source = job->model.source;
+    PtxModule *module = empty_module(arena, source);
+    PtxSymbol *state = NULL;
+    VEC_EACH (symbol, source->symbols) {
+        const PtxFunction *function = (*symbol)->function;
+        if (function && function->is_kernel && function->has_body)
+            add_kernel(job, module, *symbol, &state);
+        else
+            VEC_PUSH(arena, module->symbols, *symbol);
+    }
+    if (state)
+        VEC_PUSH(arena, module->symbols, state);
+    /* The functions that stay as they were still have their .loc lines. */
+    module->files = source->files;
+    VEC_EACH (section, source->sections)
+        if (!strcmp(section->name, ".debug_str"))
+            VEC_PUSH(arena, module->sections, *section);
+    ptx_write(job->ptx, module);
+    job->succeeded = true;
+}
+
+static bool run(Job *job, void (*work)(void *)) {
+    Text scratch = {0};
+    job->model.scratch = &scratch;
+    bool had_memory = arena_try(job->model.arena, work, job) && !job->ptx->failed;
+    job->model.scratch = NULL;
+    text_free(&scratch);
+    return had_memory ? job->succeeded : error_set(job->model.error, "warpsan ran out of memory");
+}
+
+bool instrument_kernel(Arena *arena, const PtxModule *module, const char *kernel,
+                       const TwinOptions *options, Text *ptx, TwinInfo *info, Error *error) {
+    *info = (TwinInfo){0};
+    Job job = {{arena, module, .options = *options, .info = info, .error = error},
+               .kernel = kernel,
+               .ptx = ptx};
+    return run(&job, one_kernel);
+}
+
+bool instrument_module(Arena *arena, const PtxModule *module, const TwinOptions *options, Text *ptx,
+                       Text *notes, Error *error) {
+    if (ptx_find_symbol(module, TWIN_STATE_SYMBOL))
+        return error_set(error, "this PTX has been instrumented already");
+    Job job = {{arena, module, .options = *options, .error = error}, .ptx = ptx, .notes = notes};
+    return run(&job, whole_module);
+}

@@ -1,0 +1,6 @@
+$(BUILD)/generated/helpers.ptx: src/instrument/device/helpers.ptx src/abi/layout.h
+	@mkdir -p $(@D)
+	$(CC) -E -P -undef -x c -Isrc $< -o $@
+
+$(BUILD)/obj/src/instrument/helpers.o: $(BUILD)/generated/helpers.ptx
+$(BUILD)/obj/src/instrument/helpers.o: CPPFLAGS += -Wa,-I$(BUILD)/generated

@@ -1,0 +1,39 @@
+/* Drops a check when one that covers the same bytes has already passed on every path to it. */
+#include "instrument/twin.h"
+
+typedef struct Place {
+    const Value *base;
+    int64_t offset;
+} Place;
+
+static const Block *block_of(const Routine *routine, const Check *check) {
+    return routine->origins->ssa->statements[check->marker->next->id].block;
+}
+
+static bool covers(const Check *earlier, const Check *later) {
+    return check_same_object(earlier, later) && earlier->site.size >= later->site.size &&
+           earlier->site.first_used <= later->site.first_used &&
+           earlier->site.end_used >= later->site.end_used;
+}
+
+void pass_recurring(Routine *routine) {
+    Twin *twin = routine->twin;
+    if (twin->options.keep_going) /* the earlier check may have failed */
+        return;
+    /* Checks are listed in reverse postorder, so one that dominates another comes first. */
+    Map latest = {0};
+    VEC_EACH (each, routine->checks) {
+        Check *check = *each;
+        if (!check->marker || !check->address)
+            continue;
+        Place place = {.offset = check->offset};
+        place.base = ssa_peel(routine->origins->ssa, check->address, &place.offset);
+        void **slot = map_slot(twin->arena, &latest, &place, sizeof place);
+        const Check *earlier = *slot;
+        if (earlier && covers(earlier, check) &&
+            flow_dominates(block_of(routine, earlier), block_of(routine, check)))
+            check->is_covered = true;
+        else if (!check->marker->guard.kind)
+            *slot = check;
+    }
+}

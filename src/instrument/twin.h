@@ -1,0 +1,181 @@
+/* A twin while it is being built, and the steps that build it. All of it lives in one arena, and a
+ * step that meets something it cannot handle does not return: see twin_refuse. */
+#ifndef WARPSAN_INSTRUMENT_TWIN_H
+#define WARPSAN_INSTRUMENT_TWIN_H
+
+#include "analysis/origin.h"
+#include "instrument/instrument.h"
+#include "ptx/build.h"
+
+typedef struct Twin Twin;
+typedef struct Routine Routine;
+
+/* An object's generic address and size, in 64 bits. Both are 0 when no object is named. */
+typedef struct Bounds {
+    PtxOperand base, size;
+} Bounds;
+
+typedef enum BoundsKind {
+    BOUNDS_ARGUMENT, /* in the launch block */
+    BOUNDS_VARIABLE, /* a symbol and its size */
+    BOUNDS_CARRIED,  /* in registers */
+} BoundsKind;
+
+/* The operands of a marker. The last two are only there for carried bounds. */
+enum { MARKER_ADDRESS, MARKER_BASE, MARKER_SIZE, MARKER_OPERANDS };
+
+/* One access that has to be checked.
+ *
+ * Until its code is emitted, a check is a marker: a pseudo-instruction just before the access, with
+ * the same guard. That way the analyses see what the check reads, and copying code copies it. */
+typedef struct Check {
+    PtxStatement *marker; /* NULL once the check is dropped */
+    int64_t offset;       /* added to the marker's address */
+    PtxSpace space;       /* as the instruction has it */
+    TwinSite site;        /* without its strings and frame */
+    const char *ptx_text;
+    const PtxLocation *location;
+
+    Root root;
+    Value *address; /* in Routine.origins; NULL for a symbol */
+    BoundsKind kind;
+    const PtxSymbol *variable;
+
+    bool needs_bounds, needs_alignment;
+    bool is_covered; /* an earlier check does its work, so the access must stay behind that one */
+    bool is_final;   /* failing the fast test is a fault, with no second opinion */
+} Check;
+
+typedef struct CallSite {
+    Routine *caller;
+    PtxStatement *call;
+    PtxSymbol *context; /* the argument that we add */
+} CallSite;
+
+/* The kernel or a function that it calls. */
+struct Routine {
+    Twin *twin;
+    PtxFunction *function;
+    const PtxFunction *original;
+    VEC(Check *) checks;
+    Origins *origins; /* of the code as it was before any was added */
+    Bounds *shadows;  /* by source id: registers, made when first needed */
+
+    PtxSymbol *context; /* the parameter that we add */
+    VEC(CallSite) callers;
+    VEC(int64_t) outputs; /* offsets of the pointers in its result whose bounds it returns */
+};
+
+typedef struct Demand {
+    Routine *routine;
+    const Source *source;
+} Demand;
+
+struct Twin {
+    Arena *arena;
+    const PtxModule *source;
+    PtxModule *module; /* being built */
+    TwinOptions options;
+    const char *suffix; /* for our copies of functions, if they join the source's; else NULL */
+    TwinInfo *info;
+    Text *scratch;
+    Error *error;
+    jmp_buf on_refusal;
+
+    VEC(Routine *) routines; /* the kernel first */
+    Map symbols;             /* the source's to ours */
+    Map routine_of;          /* our function to its Routine */
+    PtxSymbols variables;    /* of the module, that the code names */
+    PtxSymbols shared;       /* all shared arrays that it names */
+    bool uses_reserved_shared;
+    VEC(Demand) demands;
+    Map strings, frames, gaps;
+
+    const PtxModule *helpers;
+    PtxSymbol *state;
+    bool has_slow_path, constants_by_address;
+};
+
+/* instrument.c */
+_Noreturn void twin_refuse(Twin *twin, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+static inline bool twin_pass_enabled(const Twin *twin, InstrumentPass pass) {
+    return !(twin->options.disabled_passes >> pass & 1);
+}
+
+static inline PtxBuilder routine_builder(const Routine *routine, PtxStatement *before) {
+    return (PtxBuilder){routine->twin->module, routine->function, before};
+}
+
+/* clone.c */
+void clone_kernel(Twin *twin, const PtxFunction *kernel);
+PtxSymbol *clone_symbol(Twin *twin, const PtxSymbol *symbol);
+PtxFunction *clone_function(Twin *twin, const PtxFunction *original);
+Routine *clone_callee(const Twin *twin, const PtxStatement *call);
+
+/* checks.c */
+void checks_collect(Routine *routine);
+void check_drop(Routine *routine, Check *check);
+bool check_can_bound(const PtxSymbol *variable);
+bool check_is_marker(const PtxStatement *statement);
+bool check_same_object(const Check *a, const Check *b);
+Check **checks_by_id(const Routine *routine, const Ssa *ssa); /* by their markers' ids */
+
+/* launch_block.c */
+void launch_block_begin(Routine *kernel);
+void launch_block_finish(Twin *twin);
+uint32_t launch_block_root(Twin *twin, const Root *root);
+Bounds launch_block_bounds(const Twin *twin, const PtxBuilder *builder, uint32_t root);
+bool launch_block_window(Twin *twin, const PtxBuilder *builder, TwinWindow window, Bounds *range);
+
+/* bounds.c */
+void bounds_attach(Routine *routine);
+void bounds_meet_demands(Twin *twin);
+Bounds bounds_of_variable(const PtxBuilder *builder, const PtxSymbol *variable);
+Bounds bounds_of_operand(Routine *routine, const PtxBuilder *builder, const PtxStatement *statement,
+                         const PtxOperand *operand);
+Bounds bounds_unnamed(void);
+Bounds bounds_new(const PtxBuilder *builder);
+void bounds_assign(const PtxBuilder *builder, Bounds to, Bounds from);
+Bounds bounds_choose(const PtxBuilder *builder, Bounds if_true, Bounds if_false,
+                     PtxOperand condition);
+Bounds bounds_load(const PtxBuilder *builder, const PtxSymbol *param, uint64_t offset);
+
+/* calls.c */
+typedef struct CallContext {
+    PtxOperand launch, callers; /* 32 and 64 bits */
+} CallContext;
+void calls_extend(Twin *twin);
+CallContext calls_context(const Routine *routine, const PtxBuilder *builder);
+void calls_pass_bounds(Routine *callee, const Source *parameter, Bounds shadow);
+bool calls_return_bounds(Routine *caller, const Source *result, Bounds shadow);
+
+/* sites.c */
+TwinString sites_string(Twin *twin, const char *text);
+uint32_t sites_frame(const Routine *routine, const PtxLocation *location);
+uint32_t sites_add(const Routine *routine, const Check *check, int32_t distance);
+void sites_note_gap(Twin *twin, const char *what);
+
+/* helpers.c */
+void helpers_read(Twin *twin);
+PtxOperand helpers_function(Twin *twin, const char *name);
+Bounds helpers_lookup(Twin *twin, const PtxBuilder *builder, PtxOperand pointer);
+void helpers_finish(Twin *twin);
+
+/* variables.c */
+void variables_bind(Twin *twin);
+
+/* fusion.c */
+bool fusion_may_contract(const PtxStatement *instruction);
+void fusion_protect(Routine *routine);
+
+/* passes/ */
+void pass_range(Routine *routine);
+void pass_recurring(Routine *routine);
+void pass_loop(Routine *routine);
+
+/* emit/regions.c */
+void regions_emit(Routine *routine);
+
+#endif

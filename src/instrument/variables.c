@@ -1,0 +1,111 @@
+/* Points a twin at the original module's variables. Declaring them again would make copies. */
+#include "instrument/twin.h"
+
+#include <string.h>
+
+/* Where the twin's state has a variable's address. */
+typedef struct Binding {
+    int64_t offset;
+} Binding;
+
+/* Tables and strings that the compiler made. Nothing writes them and the driver may not know their
+ * names, so the twin has its own. */
+static bool is_compilers_constant(const PtxSymbol *variable) {
+    const char *name = variable->name;
+    bool is_reserved = name[0] == '$' || !strncmp(name, "_$", 2) || !strncmp(name, "__", 2);
+    if (!is_reserved || !strncmp(name, "__nv_static", 11))
+        return false;
+    VEC_EACH (value, variable->initialiser)
+        if (value->kind != PTX_OPERAND_INTEGER && value->kind != PTX_OPERAND_FLOAT32 &&
+            value->kind != PTX_OPERAND_FLOAT64)
+            return false;
+    return variable->initialiser.count || name[0] == '$';
+}
+
+static void bind_variable(Twin *twin, Map *bindings, PtxSymbol *variable) {
+    TwinInfo *info = twin->info;
+    bool is_constant = variable->space == PTX_SPACE_CONST;
+    bool is_mirrored = is_constant && twin->options.mirror_constants;
+    if (variable->space != PTX_SPACE_GLOBAL && !is_constant) {
+        VEC_PUSH(twin->arena, twin->module->symbols, variable);
+        return;
+    }
+    if (is_compilers_constant(variable)) {
+        if (twin->constants_by_address)
+            variable->space = PTX_SPACE_GLOBAL;
+        VEC_PUSH(twin->arena, twin->module->symbols, variable);
+        return;
+    }
+    Binding binding = {(int64_t)twin->state->length};
+    twin->state->length += sizeof(uint64_t);
+    TwinVariable entry = {sites_string(twin, variable->name), is_mirrored,
+                          ptx_symbol_size(variable)};
+    VEC_PUSH(twin->arena, info->variables, entry);
+    if (is_mirrored) {
+        variable->initialiser.count = 0;
+        variable->linkage = PTX_LINK_VISIBLE;
+        VEC_PUSH(twin->arena, twin->module->symbols, variable);
+    } else {
+        const uintptr_t key = (uintptr_t)variable;
+        *map_slot(twin->arena, bindings, &key, sizeof key) =
+            arena_copy(twin->arena, &binding, 1, sizeof binding);
+    }
+}
+
+static void bind_operand(Twin *twin, const Map *bindings, const PtxBuilder *builder,
+                         PtxOperand *operand) {
+    if (ptx_operand_has_items(operand)) {
+        PtxOperand *items = arena_copy(twin->arena, operand->items, operand->count, sizeof *items);
+        for (uint32_t i = 0; i < operand->count; i++)
+            bind_operand(twin, bindings, builder, &items[i]);
+        operand->items = items;
+    }
+    const uintptr_t key = operand->kind == PTX_OPERAND_SYMBOL ? (uintptr_t)operand->symbol : 0;
+    const Binding *binding = key ? map_get(bindings, &key, sizeof key) : NULL;
+    if (!binding)
+        return;
+    PtxOperand address =
+        PTX_COMPUTE(builder, PTX_B64, "ld.const.u64",
+                    ptx_address(builder, ptx_symbol(twin->state), binding->offset));
+    *operand = operand->value
+                   ? PTX_COMPUTE(builder, PTX_B64, "add.s64", address, ptx_integer(operand->value))
+                   : address;
+}
+
+static bool reads_state(const Twin *twin, const PtxStatement *load) {
+    const PtxOperand *address = &load->operands[1];
+    return address->kind == PTX_OPERAND_ADDRESS && address->items[0].kind == PTX_OPERAND_SYMBOL &&
+           address->items[0].symbol == twin->state;
+}
+
+/* One module cannot reach another's constant bank, but the same bytes have a global address. */
+static void leave_constant_space(const Twin *twin, const PtxBuilder *builder,
+                                 PtxStatement *statement) {
+    const char *text = statement->form->text, *space = strstr(text, ".const");
+    bool is_load = statement->form->opcode == PTX_LD;
+    if (!is_load || !reads_state(twin, statement))
+        statement->form = ptx_form(builder, "%.*s.global%s%s", (int)(space - text), text,
+                                   is_load ? ".nc" : "", space + strlen(".const"));
+}
+
+void variables_bind(Twin *twin) {
+    VEC_EACH (variable, twin->variables)
+        twin->info->has_constants |=
+            (*variable)->space == PTX_SPACE_CONST && !is_compilers_constant(*variable);
+    twin->constants_by_address = twin->info->has_constants && !twin->options.mirror_constants;
+    Map bindings = {0};
+    VEC_EACH (variable, twin->variables)
+        bind_variable(twin, &bindings, *variable);
+    if (!bindings.count)
+        return;
+    VEC_EACH (routine, twin->routines) {
+        PTX_EACH_STATEMENT (statement, (*routine)->function) {
+            PtxBuilder builder = routine_builder(*routine, statement);
+            if (statement->form && statement->form->space == PTX_SPACE_CONST &&
+                twin->constants_by_address)
+                leave_constant_space(twin, &builder, statement);
+            for (uint32_t i = 0; i < statement->operand_count; i++)
+                bind_operand(twin, &bindings, &builder, &statement->operands[i]);
+        }
+    }
+}
