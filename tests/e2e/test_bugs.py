@@ -1,0 +1,43 @@
+"""Each bug is reported at its line, and the same code with the bug fixed is left alone."""
+
+import pytest
+from programs import BUGGY, LEVELS
+from tool import LEVELS_AND_PASSES, PASS_CHOICES
+
+EVERY_BUG = [(name, case) for name, levels in BUGGY.items() for case in levels["O3"].cases]
+
+
+@pytest.mark.parametrize("name", BUGGY)
+def test_every_case_has_its_expected_report(name):
+    program = BUGGY[name]["O3"]
+    assert sorted(program.expectations) == sorted(program.cases)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize(("name", "case"), EVERY_BUG)
+def test_bug_is_reported_and_stops_the_kernel(warpsan, name, case, level):
+    program = BUGGY[name][level]
+    expected = program.expectations[case]
+    outcome = warpsan(program, "--bug", case)
+    outcome.assert_reports(expected)
+    if case.startswith("unmapped_"):
+        assert outcome.stdout.split()[-1] in ("cudaErrorLaunchFailure", "cudaErrorIllegalAddress")
+    elif expected.access != "free":
+        assert outcome.stdout.split()[-1] == "cudaErrorLaunchFailure"
+
+
+@pytest.mark.parametrize(("level", "passes"), LEVELS_AND_PASSES)
+@pytest.mark.parametrize("name", BUGGY)
+def test_keep_going_finds_every_bug_in_one_run(warpsan, name, level, passes):
+    program = BUGGY[name][level]
+    bugs = {c: e for c, e in program.expectations.items() if not c.startswith("unmapped_")}
+    outcome = warpsan(program, "--bug", *bugs, options=("--keep-going", *PASS_CHOICES[passes]))
+    outcome.assert_reports(*bugs.values())
+    assert outcome.stdout == "survived\n"
+
+
+@pytest.mark.parametrize(("level", "passes"), LEVELS_AND_PASSES)
+@pytest.mark.parametrize("name", BUGGY)
+def test_fixed_cases_are_clean(warpsan, name, level, passes):
+    program = BUGGY[name][level]
+    warpsan(program, *program.cases, options=PASS_CHOICES[passes]).assert_clean()
