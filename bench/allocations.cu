@@ -95,7 +95,7 @@ static const struct {
          measure_memory({PAGE, PAGE + 1, 64 * MIB, 100000000, 256 * MIB - 1, 512 * MIB + 1,
                          1024 * MIB, 1500 * MIB});
      }},
-    // A power of two is the worst case for slots that must not touch; 600 bytes is a common one.
+    // A power of two is the worst case for slots that must not touch; 600 bytes is not one.
     {"many-600", [] { measure_memory(std::vector<size_t>(100000, 600)); }},
     {"many-4k", [] { measure_memory(std::vector<size_t>(50000, 4 * KIB)); }},
     {"many-1m", [] { measure_memory(std::vector<size_t>(500, MIB)); }},
