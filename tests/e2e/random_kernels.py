@@ -201,7 +201,7 @@ class Launch:
         self.sums: list[int] = []
 
         threads = kernel.blocks * kernel.threads
-        scope = {**kernel.numbers, "threads": threads, "access": self.access, "T": int}
+        scope: dict = {**kernel.numbers, "threads": threads, "access": self.access, "T": int}
         body = ["def thread(t):", "    total = 0", *kernel.model, "    return total"]
         exec("\n".join(body), scope)  # noqa: S102
         for block in range(kernel.blocks):
