@@ -1,0 +1,86 @@
+#include "cli/compile.h"
+
+#include "base/vec.h"
+#include "cli/trouble.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SUFFIX ".cu"
+
+bool cli_is_source(const char *path) {
+    const char *name = basename(path), *dot = strrchr(name, '.');
+    return dot && dot != name && !strcmp(dot, SUFFIX);
+}
+
+/* Tries PATH, then where the toolkit usually is. `command` has a free first item. */
+static CliEnding run_nvcc(CliList *command) {
+    const char *homes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
+    command->items[0] = "nvcc";
+    CliEnding ending = cli_run_process(command->items, true);
+    for (size_t index = 0; index < COUNT_OF(homes) && ending.start_error; index++) {
+        if (!homes[index] || !*homes[index])
+            continue;
+        char *path = cli_format("%s/bin/nvcc", homes[index]);
+        command->items[0] = path;
+        ending = cli_run_process(command->items, true);
+        free(path);
+    }
+    return ending;
+}
+
+/* The user's flags come last, where nvcc lets them win and the linker wants libraries. */
+static CliEnding compile(const CliConfig *config, bool cpu_device, const char *program) {
+    const char *source = config->operands.items[0];
+    char *not_a_flag = cli_format("%s%s", *source == '-' ? "./" : "", source);
+    const char *fixed[] = {"", "-g", "-lineinfo", not_a_flag, "-o", program};
+    CliList command = {0};
+    for (size_t index = 0; index < COUNT_OF(fixed); index++)
+        cli_list_add(&command, fixed[index]);
+    if (cpu_device) {
+        cli_list_add(&command, "-cudart");
+        cli_list_add(&command, "shared");
+    }
+    for (size_t index = 0; index < config->nvcc_flags.count; index++)
+        cli_list_add(&command, config->nvcc_flags.items[index]);
+    CliEnding ending = run_nvcc(&command);
+    free((void *)command.items);
+    free(not_a_flag);
+    return ending;
+}
+
+/* In a folder of its own, since its name could be that of one of the run's files. */
+static char *name_program(const char *source, const char *run_folder) {
+    const char *name = basename(source);
+    char *folder = cli_format("%s/bin", run_folder);
+    mkdir(folder, 0700);
+    char *program = cli_format("%s/%.*s", folder, (int)(strlen(name) - strlen(SUFFIX)), name);
+    free(folder);
+    return program;
+}
+
+char *cli_compile(const CliConfig *config, const ReportSettings *settings, CliEnding *ending) {
+    const char *source = config->operands.items[0];
+    if (access(source, R_OK) != 0) {
+        *ending = (CliEnding){.status = errno == ENOENT ? CLI_NOT_FOUND : CLI_CANNOT_RUN};
+        cli_fail("cannot read %s: %s", source, strerror(errno));
+        return NULL;
+    }
+    char *program = name_program(source, settings->run_folder);
+    *ending = compile(config, settings->cpu_device, program);
+    if (!ending->status && access(program, F_OK) == 0)
+        return program;
+    if (ending->start_error)
+        cli_fail("cannot run nvcc to compile %s: put it in PATH, or set CUDA_HOME", source);
+    else if (ending->status)
+        cli_fail("nvcc could not compile %s", source);
+    else
+        cli_fail("nvcc made no program of %s; leave out flags such as -o", source);
+    if (!ending->signal)
+        ending->status = CLI_TROUBLE;
+    free(program);
+    return NULL;
+}

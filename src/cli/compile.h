@@ -1,0 +1,14 @@
+/* `warpsan FILE.cu`. */
+#ifndef WARPSAN_CLI_COMPILE_H
+#define WARPSAN_CLI_COMPILE_H
+
+#include "cli/options.h"
+#include "cli/process.h"
+
+bool cli_is_source(const char *path);
+
+/* Compiles the config's first operand into the run's folder and returns the program's path, which
+ * the caller frees. Otherwise it returns NULL after a message, and `ending` says how to exit. */
+char *cli_compile(const CliConfig *config, const ReportSettings *settings, CliEnding *ending);
+
+#endif

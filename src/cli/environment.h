@@ -1,0 +1,14 @@
+/* The environment that gets warpsan's library, and perhaps the CPU device, into the program. */
+#ifndef WARPSAN_CLI_ENVIRONMENT_H
+#define WARPSAN_CLI_ENVIRONMENT_H
+
+#include "report/settings.h"
+
+/* The folder of libwarpsan.so: that of this executable, or ../lib/warpsan from there. The caller
+ * frees it. NULL, after a message, if a library that the run needs is missing. */
+char *cli_find_libraries(bool cpu_device);
+
+/* Changes this process's own environment, so compile before calling it. */
+bool cli_set_environment(const char *libraries, const ReportSettings *settings);
+
+#endif

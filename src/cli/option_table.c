@@ -1,0 +1,55 @@
+/* An option's name and meaning never change. docs/usage.md describes each. */
+#include "cli/options.h"
+
+#define FIELD(member) offsetof(CliConfig, member)
+
+/* clang-format off */
+const CliOption cli_options[] = {
+    {.name = "device", .type = CLI_CHOICE, .field = FIELD(device), .commands = CLI_RUN,
+     .value_name = "auto|gpu|cpu", .initial = "auto",
+     .help = "Where kernels run. auto takes the GPU if there is one."},
+    {.name = "report-json", .type = CLI_PATH, .field = FIELD(report_json), .commands = CLI_RUN,
+     .value_name = "FILE",
+     .help = "Also write the report as JSON, however the program ends."},
+    {.name = "error-exitcode", .type = CLI_STATUS, .field = FIELD(error_exitcode),
+     .commands = CLI_RUN, .value_name = "N", .initial = "1",
+     .help = "The exit status when an error was found."},
+    {.name = "keep-going", .type = CLI_SWITCH, .field = FIELD(settings.keep_going),
+     .commands = CLI_RUN | CLI_INSTRUMENT,
+     .help = "Skip each bad access (a load gives zero) and go on. Without it the launch fails."},
+    {.name = "require-checked", .type = CLI_SWITCH, .field = FIELD(require_checked),
+     .commands = CLI_RUN,
+     .help = "Fail if a launch was unchecked, or none was checked."},
+    {.name = "no-proof", .type = CLI_SWITCH, .field = FIELD(settings.no_proof), .commands = CLI_RUN,
+     .help = "Run the checked kernel for every launch, as this version always does."},
+    {.name = "native-allocator", .type = CLI_SWITCH, .field = FIELD(settings.native_allocator),
+     .commands = CLI_RUN,
+     .help = "Leave cudaMalloc to the driver, for IPC with processes outside warpsan. "
+             "Fewer errors are found."},
+    {.name = "disable-pass", .type = CLI_PASSES, .field = FIELD(settings.disabled_passes),
+     .commands = CLI_RUN | CLI_INSTRUMENT, .value_name = "NAME[,NAME]",
+     .help = "Switch off one of the passes below, to measure what it buys."},
+    {.name = "nvcc-flag", .type = CLI_LIST, .field = FIELD(nvcc_flags), .commands = CLI_RUN,
+     .value_name = "FLAG",
+     .help = "Pass one argument to nvcc when compiling FILE.cu. May be repeated."},
+    {.name = "output", .letter = 'o', .type = CLI_PATH, .field = FIELD(output),
+     .commands = CLI_INSTRUMENT, .value_name = "FILE",
+     .help = "For instrument: write here, not to standard output."},
+    {.name = "help", .letter = 'h', .type = CLI_SWITCH, .field = FIELD(help),
+     .commands = CLI_RUN | CLI_INSTRUMENT,
+     .help = "Show this text."},
+    {.name = "version", .type = CLI_SWITCH, .field = FIELD(version),
+     .commands = CLI_RUN | CLI_INSTRUMENT,
+     .help = "Show the version."},
+    {.name = "fields", .type = CLI_ABSENT, .help = "bounds for each struct field"},
+    {.name = "wrap", .type = CLI_ABSENT, .help = "an option of the static checker"},
+    {0},
+};
+
+const CliPass cli_passes[] = {
+#define PASS(id, name, help) {name, help},
+#include "instrument/passes.def"
+#undef PASS
+    {0},
+};
+/* clang-format on */

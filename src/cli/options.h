@@ -1,0 +1,71 @@
+/* The command line. One table drives the parser and --help. */
+#ifndef WARPSAN_CLI_OPTIONS_H
+#define WARPSAN_CLI_OPTIONS_H
+
+#include "report/settings.h"
+
+#include <stddef.h>
+#include <stdio.h>
+
+/* Bits, so that an option can name the commands that take it. */
+typedef enum CliCommand { CLI_RUN = 1, CLI_INSTRUMENT = 2 } CliCommand;
+
+/* In the order of --device's choices. */
+typedef enum CliDevice { CLI_DEVICE_AUTO, CLI_DEVICE_GPU, CLI_DEVICE_CPU } CliDevice;
+
+/* Owns the array, which ends with NULL once it has an item, and borrows the strings. */
+typedef struct CliList {
+    const char **items;
+    size_t count;
+} CliList;
+
+/* Its strings are those of argv. */
+typedef struct CliConfig {
+    CliCommand command;
+    CliList operands; /* the program and its arguments, or the file to instrument */
+    bool help, version, require_checked;
+    int device; /* a CliDevice */
+    int error_exitcode;
+    const char *report_json, *output;
+    CliList nvcc_flags;
+    ReportSettings settings;
+} CliConfig;
+
+typedef enum CliOptionType {
+    CLI_SWITCH, /* bool */
+    CLI_CHOICE, /* int: the place of the value among those in `value_name` */
+    CLI_STATUS, /* int, from 0 to 255 */
+    CLI_PATH,   /* const char * */
+    CLI_LIST,   /* CliList; the option may be repeated */
+    CLI_PASSES, /* uint32_t: a bit for each pass named; the option may be repeated */
+    CLI_ABSENT, /* a name kept for a feature that this version lacks; `help` names the feature */
+} CliOptionType;
+
+typedef struct CliOption {
+    const char *name;
+    char letter; /* of the short form, or 0 */
+    CliOptionType type;
+    size_t field;           /* in CliConfig */
+    unsigned commands;      /* CliCommand bits */
+    const char *value_name; /* NULL if it takes no value */
+    const char *initial;    /* the default, as it would be typed; NULL for zero */
+    const char *help;
+} CliOption;
+
+typedef struct CliPass {
+    const char *name, *help;
+} CliPass;
+
+/* Each ends with a row that has no name. */
+extern const CliOption cli_options[];
+extern const CliPass cli_passes[];
+
+/* On a mistake it says what is wrong and returns false. It then still reads on where it can, so
+ * that --report-json is known. Either way the caller frees the config. */
+bool cli_parse(CliConfig *config, char **arguments);
+
+void cli_config_free(CliConfig *config);
+void cli_list_add(CliList *list, const char *item);
+void cli_write_help(FILE *stream);
+
+#endif
