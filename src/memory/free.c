@@ -1,0 +1,141 @@
+/* An object stays live in the size table until the kernels launched before its free have ended. */
+#include "memory/capture.h"
+#include "memory/state.h"
+
+#include <stdlib.h>
+
+/* A free that waits for a stream. */
+typedef struct PendingFree {
+    struct PendingFree *next;
+    uint64_t address, serial;
+    CUcontext context; /* the event's */
+    CUevent event;
+} PendingFree;
+
+/* Changed under the heap's lock. */
+static PendingFree *_Atomic pending;
+
+/* Marks the object as retiring, so that a second free is noticed during the wait. */
+static HeapVerdict begin_free(uint64_t address, StackId stack, PendingFree *ticket) {
+    HeapRange range;
+    HeapVerdict verdict = HEAP_FREED;
+    pthread_mutex_lock(&heap.lock);
+    if (!heap_find(address, &range) || range.base != address) {
+        verdict = HEAP_NOT_AN_OBJECT;
+    } else if (classes_slot(address)->state != SLOT_LIVE) {
+        verdict = HEAP_FREED_BEFORE;
+    } else if (classes_unit(address)->imported) {
+        verdict = HEAP_NOT_AN_OBJECT;
+    } else {
+        Slot *slot = classes_slot(address);
+        slot->state = SLOT_RETIRING;
+        slot->freed_at = stack;
+        *ticket = (PendingFree){.address = address,
+                                .serial = slot->serial,
+                                .context = classes_unit(address)->owner->handle};
+    }
+    pthread_mutex_unlock(&heap.lock);
+    return verdict;
+}
+
+/* The object may have gone with its context meanwhile. */
+static void end_free(const PendingFree *ticket, bool succeeded) {
+    Slot *slot = classes_slot(ticket->address);
+    if (slot->serial != ticket->serial || slot->state != SLOT_RETIRING)
+        return;
+    if (succeeded) {
+        heap_destroy_object(ticket->address);
+    } else {
+        slot->state = SLOT_LIVE;
+        slot->freed_at = STACK_NONE;
+    }
+}
+
+HeapVerdict heap_free(CUdeviceptr address, StackId stack, CUresult *result) {
+    PendingFree ticket;
+    HeapVerdict verdict = begin_free(address, stack, &ticket);
+    if (verdict != HEAP_FREED)
+        return verdict;
+    *result = capture_wait_like_free(ticket.context);
+    pthread_mutex_lock(&heap.lock);
+    end_free(&ticket, *result == CUDA_SUCCESS);
+    pthread_mutex_unlock(&heap.lock);
+    return HEAP_FREED;
+}
+
+static CUresult mark_stream(PendingFree *ticket, CUstream stream) {
+    CUresult result = DRIVER_CALL(cuStreamGetCtx, stream, &ticket->context);
+    if (result != CUDA_SUCCESS)
+        return result;
+    DriverScope scope = driver_enter(ticket->context);
+    result = DRIVER_CALL(cuEventCreate, &ticket->event, CU_EVENT_DISABLE_TIMING);
+    if (result == CUDA_SUCCESS) {
+        result = DRIVER_CALL(cuEventRecord, ticket->event, stream);
+        if (result != CUDA_SUCCESS)
+            DRIVER_CALL(cuEventDestroy_v2, ticket->event);
+    }
+    driver_leave(scope);
+    return result;
+}
+
+HeapVerdict heap_free_in_stream(CUdeviceptr address, CUstream stream, StackId stack,
+                                CUresult *result) {
+    PendingFree ticket;
+    HeapVerdict verdict = begin_free(address, stack, &ticket);
+    if (verdict != HEAP_FREED)
+        return verdict;
+    PendingFree *kept = malloc(sizeof *kept);
+    *result = kept ? mark_stream(&ticket, stream) : CUDA_ERROR_OUT_OF_MEMORY;
+    pthread_mutex_lock(&heap.lock);
+    if (*result == CUDA_SUCCESS) {
+        *kept = ticket;
+        kept->next = pending;
+        pending = kept;
+    } else {
+        end_free(&ticket, false);
+        free(kept);
+    }
+    pthread_mutex_unlock(&heap.lock);
+    return HEAP_FREED;
+}
+
+static bool has_passed(const PendingFree *ticket, CUcontext unused) {
+    (void)unused;
+    DriverScope scope = driver_enter(ticket->context);
+    bool passed = DRIVER_ASK(cuEventQuery, ticket->event) == CUDA_SUCCESS;
+    if (passed)
+        DRIVER_CALL(cuEventDestroy_v2, ticket->event);
+    driver_leave(scope);
+    return passed;
+}
+
+static bool died_with(const PendingFree *ticket, CUcontext context) {
+    return ticket->context == context;
+}
+
+static void complete_if(bool (*is_due)(const PendingFree *, CUcontext), CUcontext context) {
+    PendingFree *rest = NULL;
+    for (PendingFree *ticket = pending, *next; ticket; ticket = next) {
+        next = ticket->next;
+        if (is_due(ticket, context)) {
+            end_free(ticket, true);
+            free(ticket);
+        } else {
+            ticket->next = rest;
+            rest = ticket;
+        }
+    }
+    pending = rest;
+}
+
+void heap_collect(void) {
+    if (!pending)
+        return;
+    pthread_mutex_lock(&heap.lock);
+    complete_if(has_passed, NULL);
+    pthread_mutex_unlock(&heap.lock);
+}
+
+void heap_forget_frees(CUcontext destroyed) {
+    complete_if(died_with, destroyed);
+}

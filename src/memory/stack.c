@@ -1,0 +1,148 @@
+/* Unwinding takes microseconds, so its results are kept in a trie. A node says how far above the
+ * stack pointer the next return address lies, and the address found there picks the next node. The
+ * frames matched so far fix the size of the next, so each read stays within the stack. */
+#include "memory/stack.h"
+
+#include "base/map.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unwind.h>
+
+enum { NODE_BITS = 17, NODE_COUNT = 1 << NODE_BITS, NODE_LIMIT = NODE_COUNT / 2 };
+
+/* The parent of the nodes whose key is a stack pointer. */
+#define ROOT NODE_COUNT
+
+typedef struct Node {
+    _Atomic uintptr_t key; /* written last; 0 in an unused node */
+    uint32_t parent;
+    uint32_t offset : 31, is_leaf : 1; /* in a leaf, the offset is the StackId */
+} Node;
+
+typedef struct Stack {
+    uint32_t count;
+    void *frames[];
+} Stack;
+
+typedef struct Walk {
+    uintptr_t bottom, previous;
+    uintptr_t frames[STACK_MAX_FRAMES];
+    uint32_t offsets[STACK_MAX_FRAMES];
+    uint32_t count;
+    bool repeatable;
+    StackId id;
+} Walk;
+
+/* The lock guards all writes. Nodes and stacks never change once published. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Node nodes[NODE_COUNT];
+static uint32_t node_count, stack_count;
+static const Stack *_Atomic stacks[STACK_MAX_COUNT];
+static Arena arena;
+static Map ids;
+
+/* The node with this parent and key, or the unused one where it belongs. */
+static Node *find_node(uint32_t parent, uintptr_t key, bool *found) {
+    uint64_t index = (key ^ (uint64_t)parent << 40) * 0x9e3779b97f4a7c15 >> (64 - NODE_BITS);
+    for (;; index = (index + 1) % NODE_COUNT) {
+        uintptr_t held = atomic_load_explicit(&nodes[index].key, memory_order_acquire);
+        *found = held != 0;
+        if (!held || (held == key && nodes[index].parent == parent))
+            return &nodes[index];
+    }
+}
+
+__attribute__((no_sanitize("address", "thread"))) static uintptr_t read_word(uintptr_t address) {
+    return *(const uintptr_t *)address;
+}
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument) {
+    Walk *walk = argument;
+    uintptr_t address = _Unwind_GetIP(context), top = _Unwind_GetCFA(context);
+    if (top <= walk->bottom && walk->count == 0)
+        return _URC_NO_REASON;
+    if (!address)
+        return _URC_END_OF_STACK;
+
+    /* The return address is in the callee's frame, unless a signal has changed stacks. */
+    enum { LARGEST_FRAME = 8 << 20 };
+    uintptr_t slot = top - sizeof slot;
+    walk->repeatable &= top > walk->previous && top - walk->previous < LARGEST_FRAME;
+    while (walk->repeatable && read_word(slot) != address) {
+        slot -= sizeof slot;
+        walk->repeatable = slot >= walk->previous;
+    }
+    walk->previous = top;
+    walk->offsets[walk->count] = (uint32_t)(slot - walk->bottom);
+    walk->frames[walk->count++] = address;
+    return walk->count < STACK_MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static void intern(void *argument) {
+    Walk *walk = argument;
+    size_t bytes = walk->count * sizeof *walk->frames;
+    walk->id = (StackId)(uintptr_t)map_get(&ids, walk->frames, bytes);
+    if (walk->id != STACK_NONE || stack_count + 1 == STACK_MAX_COUNT)
+        return;
+    Stack *stack = arena_alloc(&arena, 1, sizeof *stack + bytes);
+    for (; stack->count < walk->count; stack->count++)
+        stack->frames[stack->count] = (void *)walk->frames[stack->count];
+    void **slot = map_slot(&arena, &ids, walk->frames, bytes);
+    walk->id = ++stack_count;
+    stacks[walk->id] = stack;
+    *slot = (void *)(uintptr_t)walk->id;
+}
+
+static void remember(const Walk *walk) {
+    if (node_count + walk->count >= NODE_LIMIT)
+        return;
+    uint32_t parent = ROOT;
+    for (uint32_t depth = 0; depth <= walk->count; depth++) {
+        uintptr_t key = depth ? walk->frames[depth - 1] : walk->bottom;
+        bool is_leaf = depth == walk->count, found;
+        uint32_t offset = is_leaf ? walk->id : walk->offsets[depth];
+        Node *node = find_node(parent, key, &found);
+        if (!found) {
+            node->parent = parent;
+            node->offset = offset;
+            node->is_leaf = is_leaf;
+            atomic_store_explicit(&node->key, key, memory_order_release);
+            node_count++;
+        } else if (node->offset != offset || node->is_leaf != is_leaf) {
+            return; /* a frame whose size varies */
+        }
+        parent = (uint32_t)(node - nodes);
+    }
+}
+
+__attribute__((noinline, cold)) static StackId unwind(uintptr_t bottom) {
+    Walk walk = {.bottom = bottom, .previous = bottom, .repeatable = true};
+    _Unwind_Backtrace(add_frame, &walk);
+    if (walk.count == 0)
+        return STACK_NONE;
+    pthread_mutex_lock(&lock);
+    if (arena_try(&arena, intern, &walk) && walk.repeatable)
+        remember(&walk);
+    pthread_mutex_unlock(&lock);
+    return walk.id;
+}
+
+__attribute__((noinline)) StackId stack_capture(void) {
+    uintptr_t bottom = (uintptr_t)__builtin_frame_address(0);
+    bool found;
+    const Node *node = find_node(ROOT, bottom, &found);
+    while (found && !node->is_leaf)
+        node = find_node((uint32_t)(node - nodes), read_word(bottom + node->offset), &found);
+    if (found)
+        return node->offset;
+    /* Volatile, so that this frame still stands while it is unwound. */
+    volatile StackId id = unwind(bottom);
+    return id;
+}
+
+uint32_t stack_frames(StackId id, void *const **frames) {
+    const Stack *stack = id < STACK_MAX_COUNT ? stacks[id] : NULL;
+    *frames = stack ? stack->frames : NULL;
+    return stack ? stack->count : 0;
+}

@@ -1,0 +1,86 @@
+#include "memory/store.h"
+
+#include <string.h>
+
+enum { BLOCK_BYTES = 256 << 10, ALIGNMENT = 256 };
+
+void store_init(Store *store, CUcontext context) {
+    *store = (Store){.lock = PTHREAD_MUTEX_INITIALIZER, .context = context};
+}
+
+static CUresult open_stream(Store *store) {
+    if (store->stream)
+        return CUDA_SUCCESS;
+    return DRIVER_CALL(cuStreamCreate, &store->stream, CU_STREAM_NON_BLOCKING);
+}
+
+static uint64_t new_device_block(Store *store, size_t bytes) {
+    CUdeviceptr block = 0;
+    if (open_stream(store) != CUDA_SUCCESS ||
+        DRIVER_CALL(cuMemAlloc_v2, &block, bytes) != CUDA_SUCCESS)
+        return 0;
+    if (DRIVER_CALL(cuMemsetD8Async, block, 0, bytes, store->stream) == CUDA_SUCCESS &&
+        DRIVER_CALL(cuStreamSynchronize, store->stream) == CUDA_SUCCESS)
+        return block;
+    DRIVER_CALL(cuMemFree_v2, block);
+    return 0;
+}
+
+static uint64_t new_pinned_block(Store *store, size_t bytes) {
+    (void)store;
+    void *block = NULL;
+    if (DRIVER_CALL(cuMemHostAlloc, &block, bytes,
+                    CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP) != CUDA_SUCCESS)
+        return 0;
+    return (uintptr_t)memset(block, 0, bytes);
+}
+
+static uint64_t take(Store *store, StoreBlock *block, size_t bytes,
+                     uint64_t (*new_block)(Store *, size_t)) {
+    bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    pthread_mutex_lock(&store->lock);
+    uint64_t piece = block->next;
+    if (bytes <= block->end - block->next) {
+        block->next += bytes;
+    } else {
+        DriverScope scope = driver_enter(store->context);
+        piece = new_block(store, bytes < BLOCK_BYTES ? BLOCK_BYTES : bytes);
+        driver_leave(scope);
+        if (piece && bytes < BLOCK_BYTES)
+            *block = (StoreBlock){piece + bytes, piece + BLOCK_BYTES};
+    }
+    pthread_mutex_unlock(&store->lock);
+    return piece;
+}
+
+CUdeviceptr store_device(Store *store, size_t bytes) {
+    return take(store, &store->device, bytes, new_device_block);
+}
+
+void *store_pinned(Store *store, size_t bytes) {
+    return (void *)(uintptr_t)take(store, &store->pinned, bytes, new_pinned_block);
+}
+
+CUresult store_upload(Store *store, CUdeviceptr to, const void *from, size_t bytes) {
+    pthread_mutex_lock(&store->lock);
+    DriverScope scope = driver_enter(store->context);
+    CUresult result = open_stream(store);
+    if (result == CUDA_SUCCESS)
+        result = DRIVER_CALL(cuMemcpyHtoDAsync_v2, to, from, bytes, store->stream);
+    if (result == CUDA_SUCCESS)
+        result = DRIVER_CALL(cuStreamSynchronize, store->stream);
+    driver_leave(scope);
+    pthread_mutex_unlock(&store->lock);
+    return result;
+}
+
+CUresult store_context_failure(Store *store) {
+    pthread_mutex_lock(&store->lock);
+    DriverScope scope = driver_enter(store->context);
+    CUresult result = open_stream(store);
+    if (result == CUDA_SUCCESS)
+        result = DRIVER_ASK(cuStreamQuery, store->stream);
+    driver_leave(scope);
+    pthread_mutex_unlock(&store->lock);
+    return driver_is_fatal(result) ? result : CUDA_SUCCESS;
+}

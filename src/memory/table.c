@@ -1,0 +1,201 @@
+#include "memory/table.h"
+
+#include "memory/state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { SERVED_STREAMS = 16, DIRECTORY_BYTES = TABLE_CLASSES * sizeof(uint64_t) };
+
+/* Entries from `first` up to `end`. */
+typedef struct Span {
+    uint32_t first, end;
+} Span;
+
+typedef struct TableClass {
+    uint32_t count, device_count;
+    CUdeviceptr on_device;
+    Span changed;
+} TableClass;
+
+/* A change counts until its copy is known to have arrived. Until then each stream that needs the
+ * table gets a copy of its own, since making it wait for another stream could deadlock the
+ * program. The copies may arrive in any order: all of them read the mirror when they run. */
+struct SizeTable {
+    pthread_mutex_t lock;
+    Store *store;
+    _Atomic uint64_t *mirror;
+    _Atomic uint64_t *staging; /* pinned: what the device's directory should hold */
+    CUdeviceptr on_device;
+    TableClass classes[HEAP_LAST_CLASS + 1];
+    bool directory_changed;
+    _Atomic bool behind;
+    /* The streams that hold a copy of all the changes. The first has `arrival` behind it. */
+    const void *served[SERVED_STREAMS];
+    uint32_t served_count;
+    CUevent arrival;
+};
+
+static void note_change(SizeTable *table, unsigned size_class, Span span) {
+    Span *changed = &table->classes[size_class].changed;
+    if (changed->end == 0 || span.first < changed->first)
+        changed->first = span.first;
+    if (span.end > changed->end)
+        changed->end = span.end;
+    table->served_count = 0;
+    table->behind = true;
+}
+
+static bool grow_mirror(SizeTable *table, unsigned size_class, uint32_t count) {
+    if (count <= table->classes[size_class].count)
+        return true;
+    uint64_t *entries = store_pinned(table->store, count * sizeof *entries);
+    if (!entries)
+        return false;
+    const _Atomic uint64_t *master = directory_array(heap.directory[size_class]);
+    for (uint32_t i = 0; i < heap.classes[size_class].slot_count; i++)
+        entries[i] = master[i];
+    pthread_mutex_lock(&table->lock);
+    table->mirror[size_class] = directory_word((uintptr_t)entries, count);
+    table->classes[size_class].count = count;
+    note_change(table, size_class, (Span){0, count});
+    pthread_mutex_unlock(&table->lock);
+    return true;
+}
+
+bool table_grow(unsigned size_class, uint32_t count) {
+    for (HeapContext *context = heap.contexts; context; context = context->next)
+        if (context->table && !grow_mirror(context->table, size_class, count))
+            return false;
+    return true;
+}
+
+void table_set(unsigned size_class, uint32_t index, uint64_t entry) {
+    for (HeapContext *context = heap.contexts; context; context = context->next) {
+        SizeTable *table = context->table;
+        if (!table)
+            continue;
+        pthread_mutex_lock(&table->lock);
+        directory_array(table->mirror[size_class])[index] = entry;
+        note_change(table, size_class, (Span){index, index + 1});
+        pthread_mutex_unlock(&table->lock);
+    }
+}
+
+/* A class with no array yet points at the zero word that follows the directory. */
+static bool fill(SizeTable *table) {
+    table->mirror = store_pinned(table->store, DIRECTORY_BYTES + sizeof(uint64_t));
+    table->staging = store_pinned(table->store, DIRECTORY_BYTES);
+    table->on_device = store_device(table->store, DIRECTORY_BYTES + sizeof(uint64_t));
+    if (!table->mirror || !table->staging || !table->on_device)
+        return false;
+    for (unsigned size_class = HEAP_FIRST_CLASS; size_class <= HEAP_LAST_CLASS; size_class++) {
+        if (!heap.directory[size_class])
+            continue;
+        table->mirror[size_class] = directory_word((uintptr_t)table->mirror + DIRECTORY_BYTES, 1);
+        table->staging[size_class] = directory_word(table->on_device + DIRECTORY_BYTES, 1);
+        if (!grow_mirror(table, size_class, heap.classes[size_class].slot_count))
+            return false;
+    }
+    return store_upload(table->store, table->on_device, (const void *)table->staging,
+                        DIRECTORY_BYTES) == CUDA_SUCCESS;
+}
+
+static SizeTable *create(HeapContext *context) {
+    SizeTable *table = calloc(1, sizeof *table);
+    if (!table)
+        return NULL;
+    pthread_mutex_init(&table->lock, NULL);
+    table->store = &context->store;
+    if (fill(table))
+        return table;
+    table_destroy(table);
+    return NULL;
+}
+
+void table_destroy(SizeTable *table) {
+    free(table);
+}
+
+bool table_addresses(HeapContext *context, uint64_t *on_device, uint64_t *mirror) {
+    pthread_mutex_lock(&heap.lock);
+    if (!context->table)
+        context->table = create(context);
+    const SizeTable *table = context->table;
+    pthread_mutex_unlock(&heap.lock);
+    if (!table)
+        return false;
+    *on_device = table->on_device;
+    *mirror = (uintptr_t)table->mirror;
+    return true;
+}
+
+/* A new array is zeroed before any directory names it, so a kernel that sees it early finds empty
+ * slots and asks the mirror. Without memory for one, the old array serves the slots that it has. */
+static bool send_class(SizeTable *table, unsigned size_class, CUstream stream) {
+    TableClass *self = &table->classes[size_class];
+    if (self->device_count < self->count) {
+        CUdeviceptr array = store_device(table->store, self->count * sizeof(uint64_t));
+        if (array) {
+            self->on_device = array;
+            self->device_count = self->count;
+            self->changed = (Span){0, self->count};
+            table->staging[size_class] = directory_word(array, self->count);
+            table->directory_changed = true;
+        }
+    }
+    uint32_t first = self->changed.first;
+    uint32_t end = self->changed.end < self->device_count ? self->changed.end : self->device_count;
+    return first >= end ||
+           DRIVER_CALL(cuMemcpyHtoDAsync_v2, self->on_device + first * sizeof(uint64_t),
+                       (const void *)&directory_array(table->mirror[size_class])[first],
+                       (end - first) * sizeof(uint64_t), stream) == CUDA_SUCCESS;
+}
+
+static bool send_changes(SizeTable *table, CUstream stream) {
+    for (unsigned size_class = HEAP_FIRST_CLASS; size_class <= HEAP_LAST_CLASS; size_class++)
+        if (table->classes[size_class].changed.end && !send_class(table, size_class, stream))
+            return false;
+    return !table->directory_changed ||
+           DRIVER_CALL(cuMemcpyHtoDAsync_v2, table->on_device, (const void *)table->staging,
+                       DIRECTORY_BYTES, stream) == CUDA_SUCCESS;
+}
+
+static bool mark_arrival(SizeTable *table, CUstream stream) {
+    return (table->arrival ||
+            DRIVER_CALL(cuEventCreate, &table->arrival, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) &&
+           DRIVER_CALL(cuEventRecord, table->arrival, stream) == CUDA_SUCCESS;
+}
+
+static void catch_up(SizeTable *table) {
+    for (unsigned size_class = HEAP_FIRST_CLASS; size_class <= HEAP_LAST_CLASS; size_class++)
+        table->classes[size_class].changed = (Span){0};
+    table->directory_changed = false;
+    table->served_count = 0;
+    table->behind = false;
+}
+
+static bool was_served(const SizeTable *table, const void *stream) {
+    for (uint32_t i = 0; i < table->served_count; i++)
+        if (table->served[i] == stream)
+            return true;
+    return false;
+}
+
+void table_refresh(HeapContext *context, CUstream stream) {
+    static _Thread_local char own_stream;
+    SizeTable *table = context->table;
+    if (!table || !table->behind)
+        return;
+    const void *name = stream == CU_STREAM_PER_THREAD ? (void *)&own_stream : (void *)stream;
+    pthread_mutex_lock(&table->lock);
+    DriverScope scope = driver_enter(table->store->context);
+    if (table->served_count > 0 && DRIVER_ASK(cuEventQuery, table->arrival) == CUDA_SUCCESS)
+        catch_up(table);
+    if (table->behind && !was_served(table, name) && send_changes(table, stream) &&
+        table->served_count < SERVED_STREAMS &&
+        (table->served_count > 0 || mark_arrival(table, stream)))
+        table->served[table->served_count++] = name;
+    driver_leave(scope);
+    pthread_mutex_unlock(&table->lock);
+}
