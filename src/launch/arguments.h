@@ -1,0 +1,31 @@
+/* From a launch's arguments to the bounds in its launch block. No locks, and no allocation. */
+#ifndef WARPSAN_LAUNCH_ARGUMENTS_H
+#define WARPSAN_LAUNCH_ARGUMENTS_H
+
+#include "launch/history.h"
+
+/* Memory that the driver knows and that is not in our heap. */
+typedef enum ForeignKind {
+    FOREIGN_NONE,
+    FOREIGN_DEVICE,
+    FOREIGN_MANAGED,
+    FOREIGN_PINNED,
+    FOREIGN_KIND_COUNT
+} ForeignKind;
+
+ForeignKind arguments_foreign_kind(uint64_t address);
+
+typedef struct Resolution {
+    bool needs_general;  /* the fast twin assumes something that does not hold */
+    ForeignKind foreign; /* of a root that is named, but has no real bounds */
+} Resolution;
+
+/* `arguments` points at each of the kernel's own. Fills the block's ranges, and `word_of_root`. */
+Resolution arguments_resolve(const TwinInfo *info, void *const *arguments, TwinLaunch *block,
+                             uint8_t word_of_root[TWIN_MAX_ROOTS]);
+
+/* Points at each argument within the packed buffer of cuLaunchKernel's `extra`. Fails if that is
+ * malformed or too short. */
+bool arguments_unpack(const TwinInfo *info, void *const *extra, void **arguments);
+
+#endif

@@ -1,0 +1,45 @@
+/* What warpsan keeps for each CUDA context. The list of them has a lock, which also guards the
+ * reading of mailboxes. A Context lives until the driver destroys its own. */
+#ifndef WARPSAN_LAUNCH_CONTEXT_H
+#define WARPSAN_LAUNCH_CONTEXT_H
+
+#include "abi/fault.h"
+#include "memory/heap.h"
+
+typedef struct Context {
+    struct Context *next;
+    CUcontext handle;
+    CUdevice device;
+    uint32_t capability; /* 10 * major + minor */
+    HeapContext *heap;
+
+    /* Set by context_equip, the mailbox last. */
+    uint64_t scratch, table, mirror;
+    Mailbox *mailbox;
+
+    uint32_t faults_read;
+    bool stopped_by_us;       /* a twin has reported a fault and trapped */
+    _Atomic CUresult failure; /* the error that has made it unusable */
+} Context;
+
+/* NULL if there is no such context, or no memory. */
+Context *context_get(CUcontext handle);
+Context *context_current(void);
+
+/* The context in which a launch into this stream would run, or NULL. */
+CUcontext context_of_stream(CUstream stream);
+
+/* Gives the context what twins need. */
+bool context_equip(Context *context);
+
+/* Locks the list, and returns its head. */
+Context *context_lock_all(void);
+void context_unlock_all(void);
+
+/* With the list locked. The caller frees the context. */
+void context_unlink(Context *context);
+
+/* The current context has been given access to a peer's memory. */
+CUresult context_share_with_current(CUcontext peer);
+
+#endif

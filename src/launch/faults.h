@@ -1,0 +1,25 @@
+/* Reads the mailboxes, and notices failed contexts. */
+#ifndef WARPSAN_LAUNCH_FAULTS_H
+#define WARPSAN_LAUNCH_FAULTS_H
+
+#include "launch/context.h"
+
+/* How long exit, or a context's destruction, waits for kernels that are still running. The
+ * second is for a release, which mostly leaves the context alive. */
+enum { FAULTS_PATIENCE_MS = 5000, FAULTS_BRIEF_PATIENCE_MS = 200 };
+
+/* From now on, reads the mailboxes in the background and at exit. */
+void faults_watch(void);
+bool faults_is_exiting(void);
+
+/* Takes the result of a call that may tell the program of a failure, and returns it once all that
+ * is known has been reported. */
+CUresult faults_notice(CUresult result);
+
+/* Likewise, for a launch that the driver refused. `kernel` may be NULL. */
+CUresult faults_notice_refusal(const char *kernel, CUresult result);
+
+/* Waits for the context's kernels, within a limit, and reports. The list must be locked. */
+void faults_settle(Context *context, int patience_ms);
+
+#endif

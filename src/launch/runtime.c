@@ -1,0 +1,30 @@
+#include "launch/runtime.h"
+
+#include "memory/heap.h"
+
+#include <pthread.h>
+#include <sys/random.h>
+#include <time.h>
+
+static bool forked;
+
+static void enter_child(void) {
+    forked = true;
+}
+
+static void start(void) {
+    pthread_atfork(NULL, NULL, enter_child);
+    uint64_t seed;
+    if (getrandom(&seed, sizeof seed, GRND_NONBLOCK) != sizeof seed)
+        seed = (uint64_t)time(NULL) ^ (uintptr_t)&seed;
+    heap_seed(seed);
+}
+
+void runtime_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+}
+
+bool runtime_is_forked(void) {
+    return forked;
+}

@@ -1,0 +1,17 @@
+/* The life of the runtime in a process.
+ *
+ * Locks are taken in this order: a module's, the context list's, the handle table's, the twin
+ * list's, the heap's. The graph table's is never held with any of these. */
+#ifndef WARPSAN_LAUNCH_RUNTIME_H
+#define WARPSAN_LAUNCH_RUNTIME_H
+
+#include <stdbool.h>
+
+/* Call before the first state is made. Later calls do nothing. */
+void runtime_start(void);
+
+/* Whether this is the forked child of a process that had started. The driver does not work there,
+ * and our locks may be held by threads that are gone, so hooks must only pass calls on. */
+bool runtime_is_forked(void);
+
+#endif

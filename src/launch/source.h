@@ -1,0 +1,55 @@
+/* A module's image, and the PTX in it. Nothing is read until a kernel needs it. A source has no
+ * lock of its own. */
+#ifndef WARPSAN_LAUNCH_SOURCE_H
+#define WARPSAN_LAUNCH_SOURCE_H
+
+#include "abi/driver.h"
+#include "image/choose.h"
+#include "image/options.h"
+#include "ptx/ir.h"
+
+/* Why a kernel runs unchecked, and what the user can do about it. */
+typedef struct Refusal {
+    char reason[320], remedy[160];
+} Refusal;
+
+/* Returns false. `remedy` may be NULL. */
+bool refusal_set(Refusal *refusal, const char *remedy, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* The PTX for devices of one compute capability. */
+typedef struct SourcePtx {
+    struct SourcePtx *next;
+    uint32_t capability;
+    ImageChoice choice;
+    ImageOptions options;
+    uint64_t hash[2]; /* of the entry as stored */
+    Arena arena;
+    const PtxModule *parsed; /* NULL until source_parse */
+    Error error;             /* has a message once that has failed */
+} SourcePtx;
+
+/* The JIT options that the program gave with the image. */
+typedef struct SourceOptions {
+    unsigned count;
+    const CUjit_option *names;
+    void *const *values;
+} SourceOptions;
+
+typedef struct Source {
+    Image image;
+    Text copy;                    /* holds the image, unless the program's own bytes last */
+    Error error;                  /* has a message if there is no image */
+    int optimisation, load_cache; /* from SourceOptions; -1 when not given */
+    SourcePtx *targets;
+} Source;
+
+/* A failure is kept, as the reason why the kernels are unchecked. */
+void source_from_memory(Source *source, const void *data, bool lasts, SourceOptions options);
+void source_from_file(Source *source, const char *path, SourceOptions options);
+void source_free(Source *source);
+
+SourcePtx *source_choose(Source *source, uint32_t capability, Refusal *refusal);
+const PtxModule *source_parse(SourcePtx *ptx, Refusal *refusal);
+
+#endif

@@ -1,0 +1,105 @@
+/* A context's mailbox and mirror vanish during the driver's call, so the context list and the heap
+ * stay locked across it. */
+#include "launch/teardown.h"
+
+#include "launch/faults.h"
+#include "launch/module.h"
+
+#include <stdlib.h>
+
+typedef struct Teardown {
+    CUcontext handle;
+    Context *context; /* NULL if we have not met it */
+    StackId stack;
+} Teardown;
+
+static Teardown begin(Context *all, CUcontext handle, int patience_ms) {
+    Teardown teardown = {.handle = handle, .context = all, .stack = stack_capture()};
+    while (teardown.context && teardown.context->handle != handle)
+        teardown.context = teardown.context->next;
+    if (teardown.context)
+        faults_settle(teardown.context, patience_ms);
+    heap_freeze();
+    return teardown;
+}
+
+static void finish(const Teardown *teardown, bool gone, bool objects_survive) {
+    Context *context = gone ? teardown->context : NULL;
+    if (context) {
+        driver_log("context %p is gone", (void *)teardown->handle);
+        context_unlink(context);
+        heap_drop_context(context->heap, objects_survive, teardown->stack);
+    }
+    heap_thaw();
+    if (gone && teardown->handle)
+        module_forget_context(teardown->handle);
+    context_unlock_all();
+    free(context);
+}
+
+CUresult teardown_destroy(CUresult (*destroy)(CUcontext), CUcontext handle) {
+    Teardown teardown = begin(context_lock_all(), handle, FAULTS_PATIENCE_MS);
+    CUresult result = destroy(handle);
+    finish(&teardown, result == CUDA_SUCCESS, false);
+    return result;
+}
+
+/* The context may live on, and the driver does not say, so its objects are left alone. */
+CUresult teardown_detach(CUresult (*detach)(CUcontext), CUcontext handle) {
+    Teardown teardown = begin(context_lock_all(), handle, FAULTS_BRIEF_PATIENCE_MS);
+    CUresult result = detach(handle);
+    finish(&teardown, result == CUDA_SUCCESS, true);
+    return result;
+}
+
+/* What was allocated in a green context belongs to the primary one. */
+CUresult teardown_green(CUresult (*destroy)(CUgreenCtx), CUgreenCtx green) {
+    CUcontext handle = NULL;
+    if (DRIVER_ASK(cuCtxFromGreenCtx, &handle, green) != CUDA_SUCCESS)
+        return destroy(green);
+    Teardown teardown = begin(context_lock_all(), handle, FAULTS_PATIENCE_MS);
+    CUresult result = destroy(green);
+    finish(&teardown, result == CUDA_SUCCESS, true);
+    return result;
+}
+
+static bool primary_is_active(CUdevice device) {
+    unsigned flags;
+    int active = 0;
+    return DRIVER_ASK(cuDevicePrimaryCtxGetState, device, &flags, &active) == CUDA_SUCCESS &&
+           active;
+}
+
+/* Only a retain tells which context is the primary one, and a failed context may refuse it. */
+static CUcontext retain_primary(const Context *all, CUdevice device, bool *retained) {
+    CUcontext handle = NULL;
+    *retained = false;
+    if (!primary_is_active(device))
+        return NULL;
+    *retained = DRIVER_CALL(cuDevicePrimaryCtxRetain, &handle, device) == CUDA_SUCCESS;
+    if (*retained)
+        return handle;
+    while (all && all->device != device)
+        all = all->next;
+    return all ? all->handle : NULL;
+}
+
+static CUresult end_primary(CUresult (*end)(CUdevice), CUdevice device, bool is_reset) {
+    Context *all = context_lock_all();
+    bool retained;
+    Teardown teardown = begin(all, retain_primary(all, device, &retained),
+                              is_reset ? FAULTS_PATIENCE_MS : FAULTS_BRIEF_PATIENCE_MS);
+    if (retained)
+        DRIVER_CALL(cuDevicePrimaryCtxRelease_v2, device);
+    CUresult result = end(device);
+    finish(&teardown, (is_reset && result == CUDA_SUCCESS) || !primary_is_active(device), false);
+    return result;
+}
+
+CUresult teardown_reset(CUresult (*reset)(CUdevice), CUdevice device) {
+    return end_primary(reset, device, true);
+}
+
+CUresult teardown_release(CUresult (*release)(CUdevice), CUdevice device) {
+    return end_primary(release, device, false);
+}

@@ -1,0 +1,35 @@
+#include "preload/hooks.h"
+
+#include "launch/allocate.h"
+#include "launch/faults.h"
+#include "launch/graph.h"
+#include "launch/launch.h"
+#include "launch/module.h"
+#include "launch/runtime.h"
+#include "launch/teardown.h"
+#include "launch/twin.h"
+#include "memory/capture.h"
+#include "memory/pointer.h"
+#include "report/report.h"
+
+#include <string.h>
+
+__attribute__((constructor)) static void attach(void) {
+    report_attach();
+}
+
+/* Folded at compile time. */
+#define IS_PER_THREAD (strstr(__func__, "_pt") != NULL)
+#define STREAM(stream) ((stream) || !IS_PER_THREAD ? (CUstream)(stream) : CU_STREAM_PER_THREAD)
+
+#define HOOK(name, version, parameters, arguments, ...)                                            \
+    EXPORTED CUresult name parameters;                                                             \
+    CUresult name parameters {                                                                     \
+        __typeof__(name) *real = (__typeof__(name) *)hooks_real(HOOK_##name);                      \
+        if (!real)                                                                                 \
+            return CUDA_ERROR_NOT_FOUND;                                                           \
+        if (runtime_is_forked())                                                                   \
+            return real arguments;                                                                 \
+        __VA_ARGS__                                                                                \
+    }
+#include "preload/hooks.def"

@@ -1,0 +1,10 @@
+PRELOAD_OBJECTS := $(call objects,base abi ptx image analysis instrument report memory launch preload)
+
+all: $(BUILD)/libwarpsan.so
+
+# The build id is part of the key of each cached twin. -Bsymbolic keeps the table of hooks pointing
+# at our own, whatever else defines their names.
+$(BUILD)/libwarpsan.so: $(PRELOAD_OBJECTS) src/preload/exports.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -static-libgcc -Wl,--version-script=src/preload/exports.map \
+	    -Wl,--build-id -Wl,-Bsymbolic -Wl,-z,defs,-z,nodelete,-z,now -Wl,--as-needed \
+	    $(PRELOAD_OBJECTS) $(STATIC_LIBS) -lpthread -ldl -o $@
