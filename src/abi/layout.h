@@ -65,7 +65,6 @@
 
 /* Byte offsets in the scratch memory, which only kernels use. */
 #define SCRATCH_CLAIMED 0   /* faults numbered so far */
-#define SCRATCH_DELIVERED 4 /* set once the fault that stops the kernel is in the mailbox */
 #define SCRATCH_LOCKS 256   /* one word for each probe record */
 #define SCRATCH_PAGES 1024  /* foreign pages that a probe found to be readable */
 #define SCRATCH_PAGE_COUNT 8192

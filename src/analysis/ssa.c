@@ -19,7 +19,6 @@ typedef struct Construction {
     Arena *arena;
     Ssa *ssa;
     RegisterFacts *registers;
-    Values *phis; /* by block order */
     VEC(Replaced) replaced;
     Registers read, written; /* of the statement at hand */
 } Construction;
@@ -102,7 +101,7 @@ static void place_phis(Construction *work) {
         while (work->registers[reg].needs_phis && pending->count) {
             const Block *block = pending->items[--pending->count];
             VEC_EACH (join, frontiers[block->order]) {
-                Values *phis = &work->phis[(*join)->order];
+                Values *phis = &work->ssa->phis[(*join)->order];
                 if (phis->count && VEC_LAST(*phis)->holder.index == reg)
                     continue;
                 Value *phi = new_value(work, VALUE_PHI, reg, *join);
@@ -156,7 +155,7 @@ static void rename_statement(Construction *work, Block *block, PtxStatement *sta
 }
 
 static void feed_phis(Construction *work, const Block *block, const Block *successor) {
-    const Values *phis = &work->phis[successor->order];
+    const Values *phis = &work->ssa->phis[successor->order];
     for (uint32_t i = 0; phis->count && i < successor->predecessors.count; i++) {
         if (successor->predecessors.items[i] != block)
             continue;
@@ -171,7 +170,7 @@ static void rename_block(Construction *work, Block *block) {
     for (; work->replaced.count && !flow_dominates(VEC_LAST(work->replaced).by, block);
          work->replaced.count--)
         work->registers[VEC_LAST(work->replaced).reg].current = VEC_LAST(work->replaced).value;
-    VEC_EACH (phi, work->phis[block->order])
+    VEC_EACH (phi, work->ssa->phis[block->order])
         assign(work, *phi);
     FLOW_EACH_STATEMENT (statement, block)
         rename_statement(work, block, statement);
@@ -183,10 +182,10 @@ Ssa *ssa_build(Arena *arena, PtxFunction *function) {
     Ssa *ssa = ARENA_NEW(arena, Ssa);
     ssa->flow = flow_build(arena, function);
     ssa->statements = ARENA_ARRAY(arena, SsaStatement, ssa->flow->id_limit);
+    ssa->phis = ARENA_ARRAY(arena, Values, ssa->flow->blocks.count);
     Construction work = {.arena = arena,
                          .ssa = ssa,
-                         .registers = ARENA_ARRAY(arena, RegisterFacts, function->registers.count),
-                         .phis = ARENA_ARRAY(arena, Values, ssa->flow->blocks.count)};
+                         .registers = ARENA_ARRAY(arena, RegisterFacts, function->registers.count)};
     survey(&work);
     place_phis(&work);
     VEC_EACH (block, ssa->flow->tree_order)

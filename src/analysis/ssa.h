@@ -36,6 +36,7 @@ typedef struct SsaStatement {
 typedef struct Ssa {
     Flow *flow;
     Values values;            /* each after those that it uses, apart from a phi's inputs */
+    Values *phis;             /* by block order */
     SsaStatement *statements; /* by id */
 } Ssa;
 

@@ -28,9 +28,10 @@ static bool is_parted(const Ssa *ssa, const Value *product, const uint32_t *mark
 static PtxOperand snapshot(const PtxBuilder *builder, PtxOperand operand) {
     if (operand.kind != PTX_OPERAND_REGISTER)
         return operand;
-    PtxType type = builder->function->registers.items[operand.index].type;
-    return ptx_compute(builder, type, ptx_form(builder, "mov.b%u", ptx_type_bits(type)),
-                       PTX_OPERANDS(operand));
+    PtxOperand copy =
+        ptx_new_register(builder, builder->function->registers.items[operand.index].type);
+    ptx_emit_move(builder, copy, operand);
+    return copy;
 }
 
 static void sink(const Routine *routine, const Value *product) {

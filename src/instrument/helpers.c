@@ -46,21 +46,28 @@ static void copy_statement(Twin *twin, const PtxBuilder *builder, const PtxState
                            const PtxOperand *registers) {
     PtxStatement *statement = ptx_emit_copy(builder, original);
     statement->line = 0;
+    translate(twin, &statement->guard, registers);
     for (uint32_t i = 0; i < statement->operand_count; i++)
         translate(twin, &statement->operands[i], registers);
 }
 
-Bounds helpers_lookup(Twin *twin, const PtxBuilder *builder, PtxOperand pointer) {
-    const PtxFunction *lookup = helper_symbol(twin, "__warpsan_lookup")->function;
-    PtxOperand *registers = ARENA_ARRAY(twin->arena, PtxOperand, lookup->registers.count);
-    for (uint32_t i = 0; i < lookup->registers.count; i++)
-        registers[i] = ptx_new_register(builder, lookup->registers.items[i].type);
-    PTX_EMIT(builder, "mov.b64", registers[lookup->params.items[0]->register_index], pointer);
-    PTX_EACH_STATEMENT (statement, lookup)
+const PtxOperand *helpers_inline(Twin *twin, const PtxBuilder *builder, const char *name,
+                                 const PtxOperand *arguments) {
+    const PtxFunction *helper = helper_symbol(twin, name)->function;
+    PtxOperand *registers = ARENA_ARRAY(twin->arena, PtxOperand, helper->registers.count);
+    for (uint32_t i = 0; i < helper->registers.count; i++)
+        registers[i] = ptx_new_register(builder, helper->registers.items[i].type);
+    for (uint32_t i = 0; i < helper->params.count; i++)
+        ptx_emit_move(builder, registers[helper->params.items[i]->register_index], arguments[i]);
+    PTX_EACH_STATEMENT (statement, helper)
         copy_statement(twin, builder, statement, registers);
+    return registers; /* results are declared first */
+}
+
+Bounds helpers_lookup(Twin *twin, const PtxBuilder *builder, PtxOperand pointer) {
+    const PtxOperand *results = helpers_inline(twin, builder, "__warpsan_lookup", &pointer);
     twin->info->reads_table = true;
-    return (Bounds){registers[lookup->results.items[0]->register_index],
-                    registers[lookup->results.items[1]->register_index]};
+    return (Bounds){results[0], results[1]};
 }
 
 /* The array that starts nearest below the address, or failing that any. */

@@ -15,6 +15,13 @@ typedef struct Bounds {
     PtxOperand base, size;
 } Bounds;
 
+/* What the device helpers are told of an access, in generic addresses. */
+typedef struct Evidence {
+    PtxOperand address;
+    Bounds bounds;
+    PtxOperand site;
+} Evidence;
+
 typedef enum BoundsKind {
     BOUNDS_ARGUMENT, /* in the launch block */
     BOUNDS_VARIABLE, /* a symbol and its size */
@@ -60,6 +67,9 @@ struct Routine {
     VEC(Check *) checks;
     Origins *origins; /* of the code as it was before any was added */
     Bounds *shadows;  /* by source id: registers, made when first needed */
+
+    PtxOperand stop; /* the label of the code that reports `evidence` and ends the kernel */
+    Evidence evidence;
 
     PtxSymbol *context; /* the parameter that we add */
     VEC(CallSite) callers;
@@ -160,6 +170,9 @@ void sites_note_gap(Twin *twin, const char *what);
 /* helpers.c */
 void helpers_read(Twin *twin);
 PtxOperand helpers_function(Twin *twin, const char *name);
+/* Copies in a helper that has no labels, and returns its results. */
+const PtxOperand *helpers_inline(Twin *twin, const PtxBuilder *builder, const char *name,
+                                 const PtxOperand *arguments);
 Bounds helpers_lookup(Twin *twin, const PtxBuilder *builder, PtxOperand pointer);
 void helpers_finish(Twin *twin);
 

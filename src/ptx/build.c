@@ -84,6 +84,13 @@ PtxOperand ptx_compute(const PtxBuilder *builder, PtxType type, const PtxForm *f
     return statement->operands[0];
 }
 
+void ptx_emit_move(const PtxBuilder *builder, PtxOperand to, PtxOperand from) {
+    PtxType type = builder->function->registers.items[to.index].type;
+    const PtxForm *form = type == PTX_PRED ? ptx_form(builder, "mov.pred")
+                                           : ptx_form(builder, "mov.b%u", ptx_type_bits(type));
+    ptx_emit(builder, form, PTX_OPERANDS(to, from));
+}
+
 PtxStatement *ptx_emit_copy(const PtxBuilder *builder, const PtxStatement *statement) {
     return place(builder, *statement);
 }

@@ -51,6 +51,9 @@ PtxStatement *ptx_emit(const PtxBuilder *builder, const PtxForm *form, const Ptx
 PtxOperand ptx_compute(const PtxBuilder *builder, PtxType type, const PtxForm *form,
                        const PtxOperand *sources, uint32_t count);
 
+/* Copies into a scalar register of 16 bits or more, or a predicate. */
+void ptx_emit_move(const PtxBuilder *builder, PtxOperand to, PtxOperand from);
+
 /* Inserts a copy that has its own top-level operands. */
 PtxStatement *ptx_emit_copy(const PtxBuilder *builder, const PtxStatement *statement);
 

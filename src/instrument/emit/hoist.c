@@ -15,14 +15,17 @@ Hoisting hoist_new(const Routine *routine, const Ssa *ssa) {
 
 void hoist_begin(Hoisting *hoisting, PtxStatement *start) {
     hoisting->start = start;
+    hoisting->first_block = hoisting->ssa->statements[start->id].block;
+    hoisting->is_conditional = false;
     hoisting->clobbered = 0;
     hoisting->moved.count = 0;
 }
 
 /* Anything else is in its register at the start. */
 static bool is_made_after_start(const Hoisting *hoisting, const Value *value) {
-    return value->statement && value->statement->id > hoisting->start->id &&
-           value->block == hoisting->ssa->statements[hoisting->start->id].block;
+    if (value->block == hoisting->first_block)
+        return value->statement && value->statement->id > hoisting->start->id;
+    return flow_dominates(hoisting->first_block, value->block);
 }
 
 static Hoisted inputs_of(const Hoisting *hoisting, const PtxStatement *statement) {
@@ -30,6 +33,8 @@ static Hoisted inputs_of(const Hoisting *hoisting, const PtxStatement *statement
     VEC_EACH (value, hoisting->ssa->statements[statement->id].uses) {
         if (!is_made_after_start(hoisting, *value))
             continue;
+        if ((*value)->kind == VALUE_PHI)
+            return (Hoisted){.stage = HOIST_NEVER};
         const Hoisted *input = &hoisting->values[(*value)->id];
         latest.stage = input->stage > latest.stage ? input->stage : latest.stage;
         latest.depth = input->depth > latest.depth ? input->depth : latest.depth;
@@ -59,8 +64,10 @@ static bool can_move(const Hoisting *hoisting, const PtxStatement *instruction) 
     }
     if (form->opcode != PTX_LD)
         return ssa_is_pure(instruction);
+    /* Our own loads, which have no line, cannot fault. */
     bool never_changes = form->space == PTX_SPACE_CONST || ptx_form_has(form, "nc");
-    return form->effects == FX_READ && (never_changes || !(hoisting->clobbered & spaces_of(form)));
+    return form->effects == FX_READ && (!hoisting->is_conditional || !instruction->line) &&
+           (never_changes || !(hoisting->clobbered & spaces_of(form)));
 }
 
 void hoist_consider(Hoisting *hoisting, const PtxStatement *instruction, uint32_t earliest_stage) {
@@ -127,13 +134,8 @@ PtxOperand hoist_operand(Hoisting *hoisting, const PtxStatement *statement, PtxO
 void hoist_finish(Hoisting *hoisting) {
     VEC_EACH (instruction, hoisting->moved) {
         PtxBuilder builder = routine_builder(hoisting->routine, *instruction);
-        VEC_EACH (value, hoisting->ssa->statements[(*instruction)->id].results) {
-            const PtxForm *form = (*value)->bits == 1
-                                      ? ptx_form(&builder, "mov.pred")
-                                      : ptx_form(&builder, "mov.b%u", (*value)->bits);
-            ptx_emit(&builder, form,
-                     PTX_OPERANDS((*value)->holder, hoisting->values[(*value)->id].copy));
-        }
+        VEC_EACH (value, hoisting->ssa->statements[(*instruction)->id].results)
+            ptx_emit_move(&builder, (*value)->holder, hoisting->values[(*value)->id].copy);
         ptx_remove(hoisting->routine->function, *instruction);
     }
 }

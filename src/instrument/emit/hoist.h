@@ -1,4 +1,4 @@
-/* Moves the computation of addresses up to the start of a run of straight-line code.
+/* Moves the computation of addresses up to the start of a region.
  *
  * ptxas overlaps loads only within a basic block, so a branch before each access would make them
  * wait for one another. Testing all addresses first leaves them together. An address that needs a
@@ -17,14 +17,17 @@ typedef struct Hoisting {
     const Ssa *ssa;
     Hoisted *values; /* by id */
     PtxStatement *start;
-    uint32_t clobbered; /* a bit for each space that may have changed since the start */
+    const Block *first_block;
+    bool is_conditional; /* the instructions now being considered may not run */
+    uint32_t clobbered;  /* a bit for each space that may have changed since the start */
     VEC(PtxStatement *) moved;
 } Hoisting;
 
 Hoisting hoist_new(const Routine *routine, const Ssa *ssa);
 void hoist_begin(Hoisting *hoisting, PtxStatement *start);
 
-/* Call for each instruction in turn. A load may not move before `earliest_stage`. */
+/* Call for each instruction in turn, over blocks that follow one another in the text.
+ * A load may not move before `earliest_stage`. */
 void hoist_consider(Hoisting *hoisting, const PtxStatement *instruction, uint32_t earliest_stage);
 
 /* The first stage in which all that a statement reads can be known, or HOIST_NEVER. */

@@ -1,7 +1,7 @@
-/* Turns markers into code. A region is a run of straight-line code whose accesses are all tested
- * at its start, with one branch for each stage. Each of them is certain to be reached from there,
- * so a test that fails has found a real fault. */
-#include "instrument/emit/hoist.h"
+/* Turns markers into code. A region is a stretch of code with no loop and no wait in it, whose
+ * accesses are all tested at its start, with one branch for each stage. Whether an access will be
+ * reached is known there, so a test that fails has found a real fault. */
+#include "instrument/emit/paths.h"
 #include "instrument/emit/tests.h"
 
 /* Addresses that are computed early wait in registers. This many words of them are allowed. */
@@ -12,6 +12,7 @@ typedef struct Region {
     const Ssa *ssa;
     Check **by_id;
     Hoisting hoisting;
+    Paths paths;
     Groups groups; /* empty when no region is open */
     PtxStatement *last_access;
     uint32_t stages, address_words;
@@ -22,7 +23,8 @@ static Test prepare(Region *region, const Group *group) {
     Test test = {.group = group};
     for (int i = 0; i < MARKER_OPERANDS; i++)
         test.inputs.operands[i] = hoist_operand(&region->hoisting, marker, marker->operands[i]);
-    test.inputs.guard = hoist_operand(&region->hoisting, marker, marker->guard);
+    test.inputs.guard = paths_predicate(&region->paths, group->condition,
+                                        hoist_operand(&region->hoisting, marker, marker->guard));
     return test;
 }
 
@@ -71,24 +73,39 @@ static void close_region(Region *region) {
     region->stages = region->address_words = 0;
 }
 
-/* Returns the first stage in which the access may happen. */
-static uint32_t add_check(Region *region, Check *check) {
+static uint32_t stage_of(const Region *region, const Check *check) {
+    uint32_t own = hoist_stage(&region->hoisting, check->marker),
+             path = paths_stage(&region->paths);
+    return own > path ? own : path;
+}
+
+static Group *add_group(Region *region, const Block *block, Check *check) {
     const Twin *twin = region->routine->twin;
-    Group *group = neighbour_join(twin, region->ssa, &region->groups, check);
-    if (!group) {
-        uint32_t words = check->space > PTX_SPACE_GLOBAL ? 1 : 2;
-        if (region->groups.count && (region->address_words + words > MAX_ADDRESS_WORDS ||
-                                     hoist_stage(&region->hoisting, check->marker) == HOIST_NEVER))
-            close_region(region);
-        if (!region->groups.count)
-            hoist_begin(&region->hoisting, check->marker);
-        group = neighbour_start_group(twin, region->ssa, check);
-        group->stage = hoist_stage(&region->hoisting, check->marker);
-        VEC_PUSH(twin->arena, region->groups, group);
-        region->address_words += words;
-        if (group->stage >= region->stages)
-            region->stages = group->stage + 1;
+    uint32_t words = check->space > PTX_SPACE_GLOBAL ? 1 : 2;
+    if (region->groups.count && (region->address_words + words > MAX_ADDRESS_WORDS ||
+                                 stage_of(region, check) == HOIST_NEVER))
+        close_region(region);
+    if (!region->groups.count) {
+        hoist_begin(&region->hoisting, check->marker);
+        paths_begin(&region->paths, block);
     }
+    Group *group = neighbour_start_group(twin, region->ssa, check, paths_condition(&region->paths));
+    group->stage = stage_of(region, check);
+    VEC_PUSH(twin->arena, region->groups, group);
+    region->address_words += words;
+    if (group->stage >= region->stages)
+        region->stages = group->stage + 1;
+    return group;
+}
+
+/* Returns the first stage in which the access may happen. */
+static uint32_t add_check(Region *region, const Block *block, Check *check) {
+    Group *group = region->groups.count
+                       ? neighbour_join(region->routine->twin, region->ssa, &region->groups, check,
+                                        paths_condition(&region->paths))
+                       : NULL;
+    if (!group)
+        group = add_group(region, block, check);
     region->last_access = check->marker->next;
     return group->stage + 1;
 }
@@ -100,17 +117,21 @@ static bool ends_region(const Region *region, const PtxForm *form) {
                      form->opcode == PTX_RED;
     if (region->routine->twin->options.keep_going && form->effects & FX_COLLECTIVE)
         return true;
-    return form->effects & FX_CONTROL || (form->effects & FX_ORDER && !is_access);
+    return form->effects & FX_ORDER && !is_access;
 }
 
 static void emit_block(Region *region, const Block *block) {
+    /* The copy that skips bad accesses is made of straight-line code only. */
+    if (region->groups.count &&
+        (region->routine->twin->options.keep_going || !paths_extend(&region->paths, block)))
+        close_region(region);
     uint32_t earliest_stage = 0;
     FLOW_EACH_STATEMENT (statement, block) {
         if (statement->kind != PTX_INSTRUCTION)
             continue;
         if (check_is_marker(statement)) {
             Check *check = region->by_id[statement->id];
-            earliest_stage = check->is_covered ? region->stages : add_check(region, check);
+            earliest_stage = check->is_covered ? region->stages : add_check(region, block, check);
             continue;
         }
         if (ends_region(region, statement->form))
@@ -119,7 +140,6 @@ static void emit_block(Region *region, const Block *block) {
             hoist_consider(&region->hoisting, statement, earliest_stage);
         earliest_stage = 0;
     }
-    close_region(region);
 }
 
 void regions_emit(Routine *routine) {
@@ -128,8 +148,11 @@ void regions_emit(Routine *routine) {
                      .ssa = ssa,
                      .by_id = checks_by_id(routine, ssa),
                      .hoisting = hoist_new(routine, ssa)};
-    VEC_EACH (block, ssa->flow->blocks)
-        emit_block(&region, *block);
+    region.paths = paths_new(&region.hoisting);
+    for (const Block *block = ssa->flow->blocks.items[0]; block; block = block->following)
+        if (block->is_reachable)
+            emit_block(&region, block);
+    close_region(&region);
     VEC_EACH (check, routine->checks)
         if ((*check)->marker)
             check_drop(routine, *check);

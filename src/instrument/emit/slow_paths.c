@@ -1,13 +1,6 @@
 /* What runs when a fast test fails. It stands at the end of the function, out of the way. */
 #include "instrument/emit/tests.h"
 
-/* What the device helpers are told, in generic addresses. */
-typedef struct Evidence {
-    PtxOperand address;
-    Bounds bounds;
-    PtxOperand site;
-} Evidence;
-
 static PtxOperand new_path(const PtxBuilder *end) {
     PtxOperand label = ptx_new_label(end);
     ptx_place_label(end, label);
@@ -39,17 +32,14 @@ static Evidence gather(const Routine *routine, const PtxBuilder *end, const Chec
     return evidence;
 }
 
-static PtxStatement *call_helper(const Routine *routine, const PtxBuilder *end, const char *name,
-                                 const PtxOperand *result, Evidence evidence, int64_t last) {
+/* What both the helper that stops and the one that settles take. */
+static PtxOperand helper_arguments(const Routine *routine, const PtxBuilder *end, Evidence evidence,
+                                   int64_t last) {
     CallContext context = calls_context(routine, end);
-    PtxOperand arguments =
-        ptx_group(end, PTX_OPERAND_LIST,
-                  PTX_OPERANDS(evidence.address, evidence.bounds.base, evidence.bounds.size,
-                               context.callers, context.launch, evidence.site, ptx_integer(last)));
-    PtxOperand callee = helpers_function(routine->twin, name);
-    return result ? PTX_EMIT(end, "call", ptx_group(end, PTX_OPERAND_LIST, result, 1), callee,
-                             arguments)
-                  : PTX_EMIT(end, "call", callee, arguments);
+    return ptx_group(end, PTX_OPERAND_LIST,
+                     PTX_OPERANDS(evidence.address, evidence.bounds.base, evidence.bounds.size,
+                                  context.callers, context.launch, evidence.site,
+                                  ptx_integer(last)));
 }
 
 static Evidence gather_group(const Routine *routine, const PtxBuilder *end, const Test *test) {
@@ -87,17 +77,31 @@ static Evidence choose(const PtxBuilder *end, Evidence a, Evidence b, PtxOperand
     return a;
 }
 
+/* One for the whole function. A copy in each slow path would cost the fast ones registers. */
+static void add_stop(Routine *routine, const PtxBuilder *end) {
+    routine->stop = new_path(end);
+    routine->evidence.address = ptx_new_register(end, PTX_B64);
+    routine->evidence.bounds = bounds_new(end);
+    routine->evidence.site = ptx_new_register(end, PTX_B32);
+    helpers_inline(routine->twin, end, "__warpsan_stop",
+                   helper_arguments(routine, end, routine->evidence, FAULT_IS_GROUP).items);
+}
+
 /* Hands over the first group that failed. The host finds the member. */
 PtxOperand slow_path_stop(Routine *routine, const Tests *tests) {
     PtxBuilder end = routine_builder(routine, NULL);
+    if (!routine->stop.kind)
+        add_stop(routine, &end);
     PtxOperand label = new_path(&end);
     Evidence evidence = gather_group(routine, &end, &VEC_LAST(*tests));
     for (uint32_t i = tests->count - 1; i-- > 0;) {
         Evidence earlier = gather_group(routine, &end, &tests->items[i]);
         evidence = choose(&end, earlier, evidence, fails_again(&end, &tests->items[i], earlier));
     }
-    call_helper(routine, &end, "__warpsan_stop", NULL, evidence, FAULT_IS_GROUP);
-    ptx_emit(&end, ptx_form(&end, "exit"), NULL, 0);
+    PTX_EMIT(&end, "mov.b64", routine->evidence.address, evidence.address);
+    bounds_assign(&end, routine->evidence.bounds, evidence.bounds);
+    PTX_EMIT(&end, "mov.b32", routine->evidence.site, evidence.site);
+    PTX_EMIT(&end, "bra", routine->stop);
     return label;
 }
 
@@ -110,7 +114,10 @@ static PtxOperand settle(const Routine *routine, const PtxBuilder *end, const Ch
                     (routine->twin->options.keep_going ? SHAPE_KEEP_GOING : 0);
     PtxOperand allowed = ptx_new_register(end, PTX_B32);
     evidence.site = ptx_integer(sites_add(routine, check, 0));
-    call_helper(routine, end, "__warpsan_settle", &allowed, evidence, shape)->guard = guard;
+    PtxOperand arguments = helper_arguments(routine, end, evidence, shape);
+    PtxOperand callee = helpers_function(routine->twin, "__warpsan_settle");
+    PTX_EMIT(end, "call", ptx_group(end, PTX_OPERAND_LIST, &allowed, 1), callee, arguments)->guard =
+        guard;
     return allowed;
 }
 

@@ -5,7 +5,7 @@
  * checks runs. Threads may thus part ways, so a loop with a barrier or a shuffle is left alone. */
 #include "analysis/range.h"
 #include "instrument/emit/tests.h"
-#include "instrument/passes/induction.h"
+#include "instrument/passes/loop_copy.h"
 
 enum {
     MAX_STATEMENTS = 2000,
@@ -59,9 +59,9 @@ static Groups regular_groups(const Versioning *work, const Induction *induction)
             Check *check = work->by_id[statement->id];
             if (!check || check->is_covered || statement->guard.kind ||
                 !flow_dominates(*block, induction->exit_test) ||
-                neighbour_join(twin, work->ssa, &groups, check))
+                neighbour_join(twin, work->ssa, &groups, check, NULL))
                 continue;
-            Group *group = neighbour_start_group(twin, work->ssa, check);
+            Group *group = neighbour_start_group(twin, work->ssa, check, NULL);
             VEC_PUSH(twin->arena, groups, group);
         }
     }
@@ -114,51 +114,6 @@ static bool hoist_group(const Routine *routine, Induction *induction, const Grou
     return true;
 }
 
-/* Every block starts with a label. */
-static PtxOperand label_of(const Block *block) {
-    return (PtxOperand){.kind = PTX_OPERAND_LABEL, .index = block->first->label};
-}
-
-/* `labels` has those of the copy, in the order of the loop's blocks. */
-static PtxOperand target_in_copy(const Loop *loop, const PtxOperand *labels, const Block *target) {
-    for (uint32_t i = 0; i < loop->blocks.count; i++)
-        if (loop->blocks.items[i] == target)
-            return labels[i];
-    return label_of(target);
-}
-
-static void copy_statement(const Versioning *work, const PtxBuilder *builder, const Loop *loop,
-                           const PtxOperand *labels, const PtxStatement *statement) {
-    if (statement->kind == PTX_LABEL || work->is_hoisted[statement->id])
-        return;
-    PtxStatement *copy = ptx_emit_copy(builder, statement);
-    if (copy->form && copy->form->opcode == PTX_BRA)
-        copy->operands[0] =
-            target_in_copy(loop, labels, work->ssa->flow->label_blocks[copy->operands[0].index]);
-    if (check_is_marker(copy)) {
-        Arena *arena = work->routine->twin->arena;
-        Check *check = arena_copy(arena, work->by_id[statement->id], 1, sizeof *check);
-        check->marker = copy;
-        VEC_PUSH(arena, work->routine->checks, check);
-    }
-}
-
-static void copy_loop(const Versioning *work, const PtxBuilder *builder, const Loop *loop,
-                      const PtxStatement *header_body) {
-    PtxOperand *labels = ARENA_ARRAY(work->routine->twin->arena, PtxOperand, loop->blocks.count);
-    for (uint32_t i = 0; i < loop->blocks.count; i++)
-        labels[i] = ptx_new_label(builder);
-    for (uint32_t i = 0; i < loop->blocks.count; i++) {
-        const Block *block = loop->blocks.items[i];
-        ptx_place_label(builder, labels[i]);
-        for (const PtxStatement *statement = i ? block->first : header_body; statement;
-             statement = flow_next(block, statement))
-            copy_statement(work, builder, loop, labels, statement);
-        if (block->falls_through)
-            PTX_EMIT(builder, "bra", target_in_copy(loop, labels, block->following));
-    }
-}
-
 /* The header's label now stands before the test, so the original loop needs another. */
 static void close_original(const Versioning *work, const Loop *loop, PtxOperand label) {
     const Block *latch = loop->latch;
@@ -199,7 +154,7 @@ static void version(const Versioning *work, const Loop *loop) {
     const PtxBuilder *builder = &induction.builder;
     PtxOperand checked = ptx_new_label(builder);
     PTX_EMIT(builder, "bra", checked)->guard = failed;
-    copy_loop(work, builder, loop, header_body);
+    loop_copy(routine, &induction, work->by_id, work->is_hoisted);
     ptx_place_label(builder, checked);
     ptx_emit_copy(builder, &(PtxStatement){.kind = PTX_PRAGMA, .text = "\"nounroll\""});
     close_original(work, loop, checked);

@@ -31,16 +31,19 @@ static void add_member(const Twin *twin, Group *group, Check *check, int32_t dis
     VEC_PUSH(twin->arena, group->members, (Member){check, distance});
 }
 
-Group *neighbour_start_group(const Twin *twin, const Ssa *ssa, Check *check) {
+Group *neighbour_start_group(const Twin *twin, const Ssa *ssa, Check *check,
+                             const Block *condition) {
     Group *group = ARENA_NEW(twin->arena, Group);
     group->leader = check;
+    group->condition = condition;
     group->base = base_of(ssa, check, &group->base_offset);
     group->guard = ssa_guard(ssa, check->marker);
     add_member(twin, group, check, 0);
     return group;
 }
 
-Group *neighbour_join(const Twin *twin, const Ssa *ssa, const Groups *groups, Check *check) {
+Group *neighbour_join(const Twin *twin, const Ssa *ssa, const Groups *groups, Check *check,
+                      const Block *condition) {
     int64_t offset;
     const Value *base = base_of(ssa, check, &offset);
     if (!base || !twin_pass_enabled(twin, PASS_NEIGHBOUR))
@@ -48,7 +51,8 @@ Group *neighbour_join(const Twin *twin, const Ssa *ssa, const Groups *groups, Ch
     VEC_EACH (each, *groups) {
         Group *group = *each;
         int64_t distance = (int64_t)((uint64_t)offset - (uint64_t)group->base_offset);
-        if (group->base == base && group->guard == ssa_guard(ssa, check->marker) &&
+        if (group->base == base && group->condition == condition &&
+            group->guard == ssa_guard(ssa, check->marker) &&
             group->leader->marker->guard.prefix == check->marker->guard.prefix &&
             check_same_object(group->leader, check) && distance > -MAX_DISTANCE &&
             distance < MAX_DISTANCE && alignment_agrees(group, check, (int32_t)distance)) {

@@ -19,13 +19,16 @@ typedef struct Group {
     bool needs_bounds;
     uint32_t alignment; /* to test at `aligned_at`; 0 for none */
     int32_t aligned_at;
-    uint32_t stage; /* for whoever places the test */
+    const Block *condition; /* its accesses only happen if this block runs; or NULL */
+    uint32_t stage;         /* for whoever places the test */
 } Group;
 
 typedef VEC(Group *) Groups;
 
 /* Adds a check to one of the groups and returns that, or returns NULL. */
-Group *neighbour_join(const Twin *twin, const Ssa *ssa, const Groups *groups, Check *check);
-Group *neighbour_start_group(const Twin *twin, const Ssa *ssa, Check *check);
+Group *neighbour_join(const Twin *twin, const Ssa *ssa, const Groups *groups, Check *check,
+                      const Block *condition);
+Group *neighbour_start_group(const Twin *twin, const Ssa *ssa, Check *check,
+                             const Block *condition);
 
 #endif

@@ -45,6 +45,9 @@ static PtxOperand guess_last(const Induction *induction, Progression counter, Pt
     distance = PTX_COMPUTE(builder, PTX_B32, "add.s32", distance, stride);
     distance = PTX_COMPUTE(builder, PTX_B32, "sub.s32", distance, ptx_integer(is_strict));
     distance = PTX_COMPUTE(builder, PTX_B32, "max.s32", distance, ptx_integer(0));
+    if (stride.kind == PTX_OPERAND_INTEGER && !(stride.value & (stride.value - 1)))
+        return PTX_COMPUTE(builder, PTX_B32, "shr.u32", distance,
+                           ptx_integer(__builtin_ctzll((uint64_t)stride.value)));
     PtxOperand last = PTX_COMPUTE(builder, PTX_B32, "div.u32", distance, stride);
     /* Dividing by a step of 0 gives any number. */
     return PTX_COMPUTE(builder, PTX_B32, "and.b32", last, ptx_integer(INT32_MAX));
