@@ -113,6 +113,7 @@ typedef struct TwinInfo {
     uint32_t launch_offset, launch_size; /* of the launch block, in the packed argument buffer */
     bool reads_table;                    /* refresh the device's size table before a launch */
     bool has_constants;                  /* TwinOptions.mirror_constants makes a difference */
+    bool needs_block;                    /* it is only right for the shape in TwinOptions.block */
     bool unoptimised;                    /* built with -G: compile it at optimisation level 0 */
 } TwinInfo;
 

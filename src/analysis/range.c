@@ -11,6 +11,7 @@ enum { MAX_THREADS = 1024 };
 typedef struct Ranges {
     const Ssa *ssa;
     Range *of;
+    const uint32_t *block;
     int64_t threads; /* the most that a block can have */
 } Ranges;
 
@@ -53,6 +54,19 @@ static Range either(Range a, Range b) {
     return between(a.symbol, smaller(a.low, b.low), larger(a.high, b.high));
 }
 
+static Range special_range(const Ranges *ranges, const char *name) {
+    static const char *const indices[] = {"%tid.x", "%tid.y", "%tid.z"};
+    static const char *const extents[] = {"%ntid.x", "%ntid.y", "%ntid.z"};
+    for (size_t axis = 0; axis < COUNT_OF(indices); axis++) {
+        int64_t most = ranges->block ? ranges->block[axis] : ranges->threads;
+        if (!strcmp(name, indices[axis]))
+            return between(NULL, 0, most - 1);
+        if (!strcmp(name, extents[axis]))
+            return between(NULL, ranges->block ? most : 1, most);
+    }
+    return strcmp(name, "%laneid") != 0 ? unknown : between(NULL, 0, 31);
+}
+
 static Range operand_range(const Ranges *ranges, const PtxStatement *statement, uint32_t index) {
     if (index >= statement->operand_count)
         return unknown;
@@ -66,11 +80,7 @@ static Range operand_range(const Ranges *ranges, const PtxStatement *statement, 
         return between(operand->symbol, operand->value, operand->value);
     if (operand->kind != PTX_OPERAND_SPECIAL || operand->value || operand->prefix)
         return unknown;
-    if (!strncmp(operand->text, "%tid.", 5))
-        return between(NULL, 0, ranges->threads - 1);
-    if (!strncmp(operand->text, "%ntid.", 6))
-        return between(NULL, 1, ranges->threads);
-    return strcmp(operand->text, "%laneid") != 0 ? unknown : between(NULL, 0, 31);
+    return special_range(ranges, operand->text);
 }
 
 static Range whole_type(PtxType type) {
@@ -203,8 +213,8 @@ static int64_t most_threads(const PtxFunction *function) {
     return threads;
 }
 
-const Range *range_build(Arena *arena, const Ssa *ssa) {
-    Ranges ranges = {ssa, ARENA_ARRAY(arena, Range, ssa->values.count),
+const Range *range_build(Arena *arena, const Ssa *ssa, const uint32_t *block) {
+    Ranges ranges = {ssa, ARENA_ARRAY(arena, Range, ssa->values.count), block,
                      most_threads(ssa->flow->function)};
     VEC_EACH (each, ssa->values) {
         const Value *value = *each;

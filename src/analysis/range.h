@@ -1,4 +1,4 @@
-/* The interval in which each integer lies, whatever the launch. Guards are not considered, and a
+/* The interval in which each integer lies, whatever the arguments. Guards are not considered, and a
  * value that a loop carries is unknown. */
 #ifndef WARPSAN_ANALYSIS_RANGE_H
 #define WARPSAN_ANALYSIS_RANGE_H
@@ -12,7 +12,7 @@ typedef struct Range {
     int64_t low, high;
 } Range;
 
-/* One for each value, by id. */
-const Range *range_build(Arena *arena, const Ssa *ssa);
+/* One for each value, by id. `block` is the shape of the launch's blocks, or NULL for any. */
+const Range *range_build(Arena *arena, const Ssa *ssa, const uint32_t *block);
 
 #endif

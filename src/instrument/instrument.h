@@ -18,6 +18,7 @@ typedef enum InstrumentPass {
 typedef struct TwinOptions {
     uint32_t disabled_passes; /* bit n stands for InstrumentPass n */
     uint32_t max_registers;   /* 0 leaves the kernel's own limit */
+    uint32_t block[3];        /* the only block shape that it will run with, or 0 for any */
     bool keep_going;          /* skip a bad access and go on, where the default is to trap */
     bool general;             /* assume nothing of the roots: see TwinRoot */
     bool mirror_constants;    /* read copies of constant variables, not the originals by address */

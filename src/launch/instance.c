@@ -1,6 +1,7 @@
 #include "launch/instance.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const struct {
     const char *reason, *remedy;
@@ -51,10 +52,13 @@ Instance *instance_get(void *function, CUcontext context_handle) {
     return instance;
 }
 
-__attribute__((noinline, cold)) static void build(Instance *instance, unsigned flavour) {
+__attribute__((noinline, cold)) static void build(Instance *instance, unsigned flavour,
+                                                  const uint32_t block[3]) {
     const Handle *kernel = instance->kernel;
     Refusal refusal;
     pthread_mutex_lock(&kernel->module->lock);
+    if (!instance->twins[0])
+        memcpy(instance->first_block, block, sizeof instance->first_block);
     if (!instance->twins[flavour] && !instance->refusals[flavour])
         instance->twins[flavour] = twin_create(instance, flavour, &refusal);
     if (!instance->twins[flavour] && !instance->refusals[flavour]) {
@@ -65,9 +69,9 @@ __attribute__((noinline, cold)) static void build(Instance *instance, unsigned f
     pthread_mutex_unlock(&kernel->module->lock);
 }
 
-Twin *instance_twin(Instance *instance, unsigned flavour) {
+Twin *instance_twin(Instance *instance, unsigned flavour, const uint32_t block[3]) {
     if (!instance->twins[flavour] && !instance->refusals[flavour])
-        build(instance, flavour);
+        build(instance, flavour, block);
     return instance->twins[flavour];
 }
 

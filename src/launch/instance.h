@@ -29,6 +29,7 @@ struct Instance {
 
     /* For each flavour that was needed, the twin or a counter that says why there is none. */
     Twin *_Atomic twins[TWIN_FLAVOUR_COUNT];
+    uint32_t first_block[3]; /* set before the first twin */
     ReportCounter *_Atomic refusals[TWIN_FLAVOUR_COUNT];
 
     ReportCounter *_Atomic checked;
@@ -40,7 +41,7 @@ struct Instance {
 Instance *instance_get(void *function, CUcontext context);
 
 /* Builds the twin at first need. After NULL, `refusals[flavour]` is set. */
-Twin *instance_twin(Instance *instance, unsigned flavour);
+Twin *instance_twin(Instance *instance, unsigned flavour, const uint32_t block[3]);
 
 /* Returns whether there was any twin to unload. */
 bool instance_unload(Instance *instance);

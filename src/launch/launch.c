@@ -5,6 +5,8 @@
 #include "memory/capture.h"
 #include "memory/table.h"
 
+#include <string.h>
+
 /* From this many threads on, reading constants from their own bank repays a copy. */
 enum { MIRROR_THREADS = 65536 };
 
@@ -86,11 +88,15 @@ static bool choose_twin(const Launch *launch, Plan *plan, void **arguments) {
     if (!gather_arguments(launch, &fast->code.info, arguments))
         return excuse(plan, EXCUSE_ARGUMENTS);
     unsigned flavour = resolve(plan, arguments).needs_general ? TWIN_GENERAL : 0;
+    const uint32_t *block = launch->shape.block;
+    if (fast->code.info.needs_block &&
+        memcmp(block, plan->instance->first_block, sizeof launch->shape.block) != 0)
+        flavour |= TWIN_ANY_BLOCK;
     plan->twin = should_mirror(launch, plan)
-                     ? instance_twin(plan->instance, flavour | TWIN_MIRRORS_CONSTANTS)
+                     ? instance_twin(plan->instance, flavour | TWIN_MIRRORS_CONSTANTS, block)
                      : NULL;
     if (!plan->twin || !copy_constants(plan->twin, launch->stream))
-        plan->twin = instance_twin(plan->instance, flavour);
+        plan->twin = instance_twin(plan->instance, flavour, block);
     if (!plan->twin) {
         plan->unchecked = plan->instance->refusals[flavour];
         return false;
@@ -105,7 +111,7 @@ static bool choose_twin(const Launch *launch, Plan *plan, void **arguments) {
 static bool try_twin(const Launch *launch, Plan *plan, CUresult *result) {
     if (!plan->instance || is_switched_on(launch, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE))
         return excuse(plan, EXCUSE_UPDATABLE_NODE);
-    plan->twin = instance_twin(plan->instance, 0);
+    plan->twin = instance_twin(plan->instance, 0, launch->shape.block);
     if (!plan->twin) {
         plan->unchecked = plan->instance->refusals[0];
         return false;

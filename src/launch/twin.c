@@ -8,6 +8,7 @@
 #include "report/settings.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const CUfunction_attribute inherited[TWIN_INHERITED_ATTRIBUTES] = {
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -171,6 +172,8 @@ static bool make(Twin *twin, SourcePtx *source, unsigned flavour, Refusal *refus
                            .keep_going = report_settings()->keep_going,
                            .general = flavour & TWIN_GENERAL,
                            .mirror_constants = flavour & TWIN_MIRRORS_CONSTANTS};
+    if (!(flavour & TWIN_ANY_BLOCK))
+        memcpy(options.block, instance->first_block, sizeof options.block);
     if (!build_twin(source, twin->name, options, &twin->code, refusal))
         return false;
     if (!context_equip(instance->context))

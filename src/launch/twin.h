@@ -7,8 +7,9 @@
 
 typedef struct Instance Instance;
 
-/* A twin's flavour is a set of these. With none it is the fast twin. */
-enum { TWIN_GENERAL = 1, TWIN_MIRRORS_CONSTANTS = 2, TWIN_FLAVOUR_COUNT = 4 };
+/* A twin's flavour is a set of these. With none it is the fast twin, which may rely on the
+ * block shape of the kernel's first launch. */
+enum { TWIN_GENERAL = 1, TWIN_MIRRORS_CONSTANTS = 2, TWIN_ANY_BLOCK = 4, TWIN_FLAVOUR_COUNT = 8 };
 
 enum { TWIN_INHERITED_ATTRIBUTES = 7 };
 

@@ -1,4 +1,9 @@
-PRELOAD_OBJECTS := $(call objects,base abi ptx image analysis instrument report memory launch preload)
+# Reading a run's folder is the command's job, and Jansson's reader cannot go into a shared library.
+COMMAND_ONLY := %/report/run.o %/report/run_json.o %/report/summary.o
+PRELOAD_FOLDERS := base abi ptx image analysis instrument report memory launch preload
+PRELOAD_OBJECTS := $(filter-out $(COMMAND_ONLY),$(call objects,$(PRELOAD_FOLDERS)))
+PRELOAD_OBJECTS := $(filter-out %/report/run.o,\
+    $(call objects,base abi ptx image analysis instrument report memory launch preload))
 
 all: $(BUILD)/libwarpsan.so
 

@@ -1,5 +1,5 @@
-/* Drops the check of an address that stays inside its variable whatever the launch: a constant
- * index, a masked one, or a thread's index in a kernel that limits its block size. */
+/* Drops the check of an address that stays inside its variable whatever the arguments: a constant
+ * index, a masked one, or one made from the thread's place in its block. */
 #include "analysis/range.h"
 #include "instrument/twin.h"
 
@@ -16,11 +16,20 @@ static bool cannot_stray(const Check *check, const Range *ranges) {
 }
 
 void pass_range(Routine *routine) {
-    const Range *ranges = range_build(routine->twin->arena, routine->origins->ssa);
+    Twin *twin = routine->twin;
+    const Ssa *ssa = routine->origins->ssa;
+    const Range *for_any_block = range_build(twin->arena, ssa, NULL);
+    const Range *for_this_block =
+        twin->options.block[0] ? range_build(twin->arena, ssa, twin->options.block) : for_any_block;
     VEC_EACH (each, routine->checks) {
         Check *check = *each;
-        if (!check->variable || !cannot_stray(check, ranges))
+        if (!check->variable)
             continue;
+        if (!cannot_stray(check, for_any_block)) {
+            if (!cannot_stray(check, for_this_block))
+                continue;
+            twin->info->needs_block = true;
+        }
         check->needs_bounds = false;
         if (!check->needs_alignment)
             check_drop(routine, check);
