@@ -15,15 +15,14 @@ Dlsym *hooks_real_dlsym(void) {
 }
 
 static void *find_hook(void *library, const char *name) {
-    bool has_driver = hooks_real(hooks_named(name)) != NULL;
-    /* Our own export must not pass for a driver that is not there. */
-    if (library == RTLD_DEFAULT && !has_driver)
-        library = RTLD_NEXT;
-    void *volatile function = hooks_real_dlsym()(library, name); /* volatile: no tail call */
-    void *result = function;
-    if (has_driver && result == hooks_real(hooks_named(name)))
-        hooks_substitute(name, &result);
-    return result;
+    HookId id = hooks_named(name);
+    void *real = hooks_real(id), *found = hooks_real_dlsym()(library, name);
+    if (real)
+        return found == real ? hooks_own(id) : found;
+    /* Our own export must not pass for a driver that is not there. Volatile, because RTLD_NEXT must
+     * not be reached by a tail call. */
+    void *volatile next = found == hooks_own(id) ? hooks_real_dlsym()(RTLD_NEXT, name) : found;
+    return next;
 }
 
 /* Picks the function that answers. Other sanitizers call dlsym before they can serve strcmp. */

@@ -16,6 +16,7 @@ typedef enum HookId {
 
 /* NULL if the program has not loaded the driver, or that lacks the function. */
 void *hooks_real(HookId id);
+void *hooks_own(HookId id);
 
 /* HOOK_COUNT if no hook has this exported name. */
 HookId hooks_named(const char *name);

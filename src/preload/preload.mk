@@ -2,8 +2,6 @@
 COMMAND_ONLY := %/report/run.o %/report/run_json.o %/report/summary.o
 PRELOAD_FOLDERS := base abi ptx image analysis instrument report memory launch preload
 PRELOAD_OBJECTS := $(filter-out $(COMMAND_ONLY),$(call objects,$(PRELOAD_FOLDERS)))
-PRELOAD_OBJECTS := $(filter-out %/report/run.o,\
-    $(call objects,base abi ptx image analysis instrument report memory launch preload))
 
 all: $(BUILD)/libwarpsan.so
 

@@ -47,6 +47,10 @@ void *hooks_real(HookId id) {
     return reals[id];
 }
 
+void *hooks_own(HookId id) {
+    return hooks[id].function;
+}
+
 HookId hooks_named(const char *name) {
     HookId id = 0;
     while (id < HOOK_COUNT && strcmp(hooks[id].name, name) != 0)
