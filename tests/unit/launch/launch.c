@@ -1,0 +1,265 @@
+#include "launch/launch.h"
+#include "fake_modules.h"
+#include "launch/allocate.h"
+#include "launch/faults.h"
+#include "launch/graph.h"
+#include "launch/instance.h"
+#include "launch/teardown.h"
+#include "memory/capture.h"
+#include "report/run.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#define LAUNCH_TEST(test) cmocka_unit_test_setup_teardown(test, start, stop)
+
+static const char ptx[] = ".version 9.0\n.target sm_90\n.address_size 64\n"
+                          ".const .align 4 .b8 weights[16];\n"
+                          ".visible .entry fill(.param .u64 out) {\n"
+                          ".reg .b64 %rd<3>; .reg .b32 %r<3>;\n"
+                          "ld.param.u64 %rd0, [out]; cvta.to.global.u64 %rd1, %rd0;\n"
+                          "mov.u32 %r0, %tid.x; mad.wide.u32 %rd2, %r0, 4, %rd1;\n"
+                          "ld.const.u32 %r1, [weights];\n"
+                          "st.global.u32 [%rd2], %r1;\n"
+                          "ret;\n}\n";
+
+static char cache_folder[] = "/tmp/warpsan-cache-XXXXXX", run_folder[] = "/tmp/warpsan-run-XXXXXX";
+static CUdeviceptr buffer;
+
+static void empty(const char *path, bool leave_stumps) {
+    DIR *folder = opendir(path);
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (unlinkat(dirfd(folder), entry->d_name, 0) == 0 && leave_stumps)
+            close(openat(dirfd(folder), entry->d_name, O_CREAT | O_WRONLY, 0600));
+    }
+    closedir(folder);
+}
+
+static void load(const char *image) {
+    module_loaded((CUmodule)ORIGINAL, image, (SourceOptions){0});
+    module_add_function((CUmodule)ORIGINAL, fake_function(ORIGINAL), "fill");
+}
+
+static void reload(const char *image) {
+    module_unloading(ORIGINAL);
+    load(image);
+}
+
+static int start(void **state) {
+    (void)state;
+    fake_install_modules();
+    empty(cache_folder, false);
+    load(ptx);
+    return allocate_linear(&buffer, 400);
+}
+
+static CUresult destroy_context(CUcontext context) {
+    return context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+static int stop(void **state) {
+    (void)state;
+    teardown_destroy(destroy_context, FAKE_CONTEXT(0));
+    assert_null(module_find_instance(fake_function(ORIGINAL), FAKE_CONTEXT(0)));
+    assert_int_equal(fake.physical, 0);
+    return 0;
+}
+
+/* Returns the module whose kernel ran. */
+static FakeModule *launch(CUdeviceptr argument, unsigned blocks, unsigned threads) {
+    CUlaunchConfig config = {blocks, 1, 1, threads, 1, 1, 0, NULL, NULL, 0};
+    unsigned before = device.launches;
+    assert_int_equal(launch_extended(fake_launch, &config, fake_function(ORIGINAL),
+                                     (void *[]){&argument}, NULL, NULL),
+                     CUDA_SUCCESS);
+    assert_int_equal(device.launches, before + 1);
+    return device.launched;
+}
+
+static uint64_t checked(void) {
+    return *report_counter(REPORT_CHECKED, "fill", NULL, NULL);
+}
+
+static uint64_t excused(Excuse excuse) {
+    return *instance_excused(instance_get(fake_function(ORIGINAL), FAKE_CONTEXT(0)), excuse);
+}
+
+static void the_twin_runs_with_its_bounds_and_state(void **state) {
+    (void)state;
+    uint64_t before = checked();
+    FakeModule *twin = launch(buffer + 8, 1, 32);
+    assert_ptr_not_equal(twin, ORIGINAL);
+    assert_true(device.block.ranges[0].base == buffer && device.block.ranges[0].size == 400);
+    assert_int_equal(twin->state[STATE_MAILBOX / 8], (uintptr_t)context_current()->mailbox);
+    assert_int_equal(twin->state[STATE_VARIABLES / 8], (uintptr_t)ORIGINAL->weights);
+    assert_int_equal(device.max_registers, 40);
+    assert_ptr_equal(launch(buffer, 1, 32), twin);
+    assert_true(device.compilations == 1 && checked() == before + 2 && fake.waits == 0);
+}
+
+static void flavours_are_built_at_first_need(void **state) {
+    (void)state;
+    FakeModule *fast = launch(buffer, 1, 32), *general = launch(buffer - 4, 1, 32);
+    assert_true(general != fast && general != ORIGINAL && device.constant_copies == 0);
+    ORIGINAL->weights[1] = 99;
+    assert_int_equal(launch(buffer, 256, 256)->weights[1], 99);
+    assert_int_equal(device.compilations, 3);
+}
+
+static void attributes_set_later_are_inherited(void **state) {
+    (void)state;
+    launch(buffer, 1, 32);
+    ORIGINAL->attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = 100000;
+    twin_attributes_changed();
+    assert_int_equal(
+        launch(buffer, 1, 32)->attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES], 100000);
+}
+
+static void the_cache_spares_the_compiler_unless_it_is_damaged(void **state) {
+    (void)state;
+    FakeModule *first = launch(buffer, 1, 32);
+    reload(ptx);
+    assert_true(!first->loaded && launch(buffer, 1, 32) != ORIGINAL && device.compilations == 1);
+    assert_null(module_find_kernel(fake_function(ORIGINAL))->module->source.targets->parsed);
+    empty(cache_folder, true);
+    for (int i = 0; i < 2; i++) {
+        reload(ptx);
+        assert_true(launch(buffer, 1, 32) != ORIGINAL && device.compilations == 2);
+    }
+}
+
+static void a_version_that_is_too_new_is_lowered(void **state) {
+    (void)state;
+    device.newest_version = ".version 8.4";
+    assert_ptr_not_equal(launch(buffer, 1, 32), ORIGINAL);
+}
+
+static void the_original_runs_where_the_twin_cannot(void **state) {
+    (void)state;
+    device.twin_threads = 512;
+    uint64_t before = excused(EXCUSE_BLOCK_SIZE);
+    assert_ptr_equal(launch(buffer, 1, 1024), ORIGINAL);
+    assert_int_equal(excused(EXCUSE_BLOCK_SIZE), before + 1);
+    reload(".version 9.0\n.target sm_90\nnot PTX");
+    assert_ptr_equal(launch(buffer, 1, 32), ORIGINAL);
+    assert_int_equal(*instance_get(fake_function(ORIGINAL), FAKE_CONTEXT(0))->refusals[0], 1);
+}
+
+static void any_call_may_fail(void **state) {
+    for (unsigned n = 1;; n++) {
+        fake.calls = 0;
+        fake.failing_call = n;
+        uint64_t before = checked();
+        assert_int_equal(allocate_linear(&buffer, 400), CUDA_SUCCESS);
+        bool twin_ran = launch(buffer, 256, 256) != ORIGINAL;
+        assert_int_equal(checked(), before + twin_ran);
+        assert_true(!twin_ran || device.launched->state[STATE_MAILBOX / 8]);
+        assert_int_equal(allocate_free(buffer), CUDA_SUCCESS);
+        if (fake.calls < n) {
+            assert_true(twin_ran);
+            break;
+        }
+        stop(state);
+        start(state);
+    }
+}
+
+static CUresult run_graph(CUgraphExec executable, CUstream stream) {
+    return executable && !stream ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+static void a_captured_twin_is_hidden_and_counts_at_each_replay(void **state) {
+    (void)state;
+    CUgraphExec executable = (CUgraphExec)0x8000;
+    CUgraph graph = (CUgraph)0x9000;
+    uint64_t before = checked(), set_before = excused(EXCUSE_EXPLICIT_NODE);
+    capture_beginning();
+    device.capturing = true;
+    CUfunction function = fake_function(launch(buffer, 256, 256));
+    capture_ended();
+    assert_true(function != fake_function(ORIGINAL) && device.constant_copies == 0);
+    graph_show_original(&function, NULL);
+    assert_ptr_equal(function, fake_function(ORIGINAL));
+
+    graph_instantiated(executable, graph, false);
+    graph_launch(run_graph, executable, NULL);
+    graph_launch(run_graph, executable, NULL);
+    graph_node_set(executable, (CUgraphNode)graph, function, NULL);
+    graph_launch(run_graph, executable, NULL);
+    graph_destroying(executable);
+    assert_true(checked() == before + 2 && excused(EXCUSE_EXPLICIT_NODE) == set_before + 1);
+}
+
+/* What is printed while the program is told of a failure. */
+static const char *notice(const Fault *fault, Fault *record, CUresult failure) {
+    static char text[2000];
+    int saved = dup(STDERR_FILENO), file = memfd_create("errors", 0);
+    dup2(file, STDERR_FILENO);
+    context_lock_all();
+    memcpy(record, fault, sizeof *fault);
+    context_unlock_all();
+    CUresult result = faults_notice(failure);
+    dup2(saved, STDERR_FILENO);
+    memset(text, 0, sizeof text);
+    assert_true(pread(file, text, sizeof text - 1, 0) >= 0 && result == failure);
+    close(saved);
+    close(file);
+    return text;
+}
+
+static Fault fault_at(uint64_t address, uint64_t base, uint64_t size) {
+    uint32_t twin = (uint32_t)launch(buffer, 3, 128)->state[STATE_TWIN / 8];
+    return (Fault){.address = address,
+                   .base = base,
+                   .size = size,
+                   .launch = (uint32_t)device.block.number,
+                   .twin = twin,
+                   .sequence = 1};
+}
+
+static void a_fault_is_reported_before_the_program_hears(void **state) {
+    (void)state;
+    Fault fault = fault_at(buffer + 400, buffer, 400);
+    const char *text = notice(&fault, context_current()->mailbox->faults, CUDA_ERROR_LAUNCH_FAILED);
+    assert_non_null(strstr(text, "out-of-bounds write of 4 bytes in fill"));
+    assert_true(strstr(text, "argument 1") && strstr(text, "<<<3, 128>>>"));
+    assert_int_equal(*report_counter(REPORT_FAILED, NULL, "CUDA_ERROR_FAKE", NULL), 0);
+}
+
+static void a_probe_counts_only_after_an_illegal_address(void **state) {
+    Fault fault = fault_at(0x7e0000000000, 0, 0);
+    assert_string_equal(notice(&fault, context_current()->mailbox->probes, CUDA_ERROR_ASSERT), "");
+    assert_int_equal(*report_counter(REPORT_FAILED, NULL, "CUDA_ERROR_ASSERT", NULL), 1);
+    stop(state);
+    start(state);
+    fault = fault_at(0x7e0000000000, 0, 0);
+    assert_non_null(
+        strstr(notice(&fault, context_current()->mailbox->probes, CUDA_ERROR_ILLEGAL_ADDRESS),
+               "wild-pointer"));
+}
+
+int main(void) {
+    if (!mkdtemp(cache_folder) || !mkdtemp(run_folder) ||
+        !report_run_prepare(run_folder, &(Error){0}) ||
+        setenv("WARPSAN_CACHE_DIR", cache_folder, 1) || setenv("WARPSAN_RUN_DIR", run_folder, 1))
+        return 1;
+    const struct CMUnitTest tests[] = {
+        LAUNCH_TEST(the_twin_runs_with_its_bounds_and_state),
+        LAUNCH_TEST(flavours_are_built_at_first_need),
+        LAUNCH_TEST(attributes_set_later_are_inherited),
+        LAUNCH_TEST(the_cache_spares_the_compiler_unless_it_is_damaged),
+        LAUNCH_TEST(a_version_that_is_too_new_is_lowered),
+        LAUNCH_TEST(the_original_runs_where_the_twin_cannot),
+        LAUNCH_TEST(any_call_may_fail),
+        LAUNCH_TEST(a_captured_twin_is_hidden_and_counts_at_each_replay),
+        LAUNCH_TEST(a_fault_is_reported_before_the_program_hears),
+        LAUNCH_TEST(a_probe_counts_only_after_an_illegal_address),
+    };
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    empty(cache_folder, false);
+    empty(run_folder, false);
+    rmdir(cache_folder);
+    rmdir(run_folder);
+    return failures;
+}
