@@ -109,11 +109,12 @@ static void grow(unsigned size_class) {
         return;
 
     uint32_t added = (uint32_t)units - self->unit_count;
-    uint64_t *entries = calloc(slots, sizeof *entries);
     uint32_t *order = calloc(added, sizeof *order);
-    if (entries && order && extend((void **)&self->slots, self->slot_count, slots, sizeof(Slot)) &&
-        extend((void **)&self->units, self->unit_count, units, sizeof(Unit)) &&
-        table_grow(size_class, (uint32_t)slots)) {
+    bool ready = order && extend((void **)&self->slots, self->slot_count, slots, sizeof(Slot)) &&
+                 extend((void **)&self->units, self->unit_count, units, sizeof(Unit)) &&
+                 table_grow(size_class, (uint32_t)slots);
+    uint64_t *entries = ready ? ARENA_ARRAY(&heap.arrays, uint64_t, slots) : NULL;
+    if (entries) {
         const _Atomic uint64_t *old = directory_array(heap.directory[size_class]);
         for (uint32_t i = 0; i < self->slot_count; i++)
             entries[i] = old[i];
@@ -121,8 +122,6 @@ static void grow(unsigned size_class) {
         self->slot_count = (uint32_t)slots;
         classes_shuffle(order, added);
         add_unused_units(self, order, added);
-    } else {
-        free(entries);
     }
     free(order);
 }

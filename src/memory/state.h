@@ -2,6 +2,7 @@
 #ifndef WARPSAN_MEMORY_STATE_H
 #define WARPSAN_MEMORY_STATE_H
 
+#include "base/arena.h"
 #include "memory/heap.h"
 #include "memory/store.h"
 
@@ -74,6 +75,7 @@ typedef struct Heap {
     pthread_mutex_t lock;
     /* The master size table, in ordinary memory, for readers with no lock. Arrays stay for good. */
     _Atomic uint64_t directory[TABLE_CLASSES];
+    Arena arrays;
     SizeClass classes[HEAP_LAST_CLASS + 1];
     HeapContext *contexts;
     uint64_t random, serial;

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-static volatile int sink;
+static volatile unsigned sink;
 
 /* Both lists start in this function, at different places. */
 __attribute__((noinline)) static StackId capture_and_compare(void) {
