@@ -203,6 +203,8 @@ static void add_check(Routine *routine, PtxStatement *access, const PtxOperand *
                      .root = origin_root(origin_of_operand(routine->origins, access, address)),
                      .address = ssa_use(routine->origins->ssa, access, &address->items[0]),
                      .needs_bounds = true};
+    check->in_window = check->space == PTX_SPACE_SHARED || check->space == PTX_SPACE_LOCAL ||
+                       (check->space == PTX_SPACE_CONST && twin->options.mirror_constants);
     const char *gap = settle_root(twin, check);
     uint32_t bits = check->address ? check->address->bits : 64;
     if (bits != 64 && (bits != 32 || check->space <= PTX_SPACE_GLOBAL))

@@ -39,6 +39,7 @@ typedef struct Check {
     PtxStatement *marker; /* NULL once the check is dropped */
     int64_t offset;       /* added to the marker's address */
     PtxSpace space;       /* as the instruction has it */
+    bool in_window;       /* the hardware ignores the upper half of the address */
     TwinSite site;        /* without its strings and frame */
     const char *ptx_text;
     const PtxLocation *location;

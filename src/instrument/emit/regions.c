@@ -1,11 +1,11 @@
 /* Turns markers into code. A region is a stretch of code with no loop and no wait in it, whose
  * accesses are all tested at its start, with one branch for each stage. Whether an access will be
  * reached is known there, so a test that fails has found a real fault. */
-#include "instrument/emit/paths.h"
+#include "instrument/emit/stages.h"
 #include "instrument/emit/tests.h"
 
-/* Addresses that are computed early wait in registers. This many words of them are allowed. */
-enum { MAX_ADDRESS_WORDS = 16 };
+/* Addresses and conditions that are computed early wait in registers, which limits them. */
+enum { MAX_ADDRESS_WORDS = 16, MAX_GROUPS = 24 };
 
 typedef struct Region {
     Routine *routine;
@@ -13,46 +13,20 @@ typedef struct Region {
     Check **by_id;
     Hoisting hoisting;
     Paths paths;
-    Groups groups; /* empty when no region is open */
+    bool is_open;
+    Groups groups;
     PtxStatement *last_access;
     uint32_t stages, address_words;
 } Region;
 
-static Test prepare(Region *region, const Group *group) {
-    const PtxStatement *marker = group->leader->marker;
-    Test test = {.group = group};
-    for (int i = 0; i < MARKER_OPERANDS; i++)
-        test.inputs.operands[i] = hoist_operand(&region->hoisting, marker, marker->operands[i]);
-    test.inputs.guard = paths_predicate(&region->paths, group->condition,
-                                        hoist_operand(&region->hoisting, marker, marker->guard));
-    return test;
-}
-
-/* `redo` is where every failure goes if the program keeps going. */
-static void emit_stage(Region *region, uint32_t stage, bool is_final, PtxOperand redo) {
-    Routine *routine = region->routine;
-    PtxBuilder builder = routine_builder(routine, region->hoisting.start);
-    Tests tests = {0};
-    PtxOperand failed = {0};
-    VEC_EACH (group, region->groups) {
-        if ((*group)->stage != stage || (*group)->leader->is_final != is_final)
-            continue;
-        Test test = prepare(region, *group);
-        failed = tests_or_fails(routine, &builder, failed, &test);
-        VEC_PUSH(routine->twin->arena, tests, test);
-    }
-    if (!tests.count)
-        return;
-    PtxOperand back = ptx_new_label(&builder), target = redo;
-    if (!redo.kind)
-        target =
-            is_final ? slow_path_stop(routine, &tests) : slow_path_settle(routine, &tests, back);
-    PTX_EMIT(&builder, "bra", target)->guard = failed;
-    if (!redo.kind && !is_final)
-        ptx_place_label(&builder, back);
+static void open_region(Region *region, const Block *block, PtxStatement *start) {
+    hoist_begin(&region->hoisting, start);
+    paths_begin(&region->paths, block);
+    region->is_open = true;
 }
 
 static void close_region(Region *region) {
+    region->is_open = false;
     if (!region->groups.count)
         return;
     Routine *routine = region->routine;
@@ -64,10 +38,8 @@ static void close_region(Region *region) {
                               back);
         ptx_place_label(&after, back);
     }
-    for (uint32_t stage = 0; stage < region->stages; stage++) {
-        emit_stage(region, stage, true, redo);
-        emit_stage(region, stage, false, redo);
-    }
+    for (uint32_t stage = 0; stage < region->stages; stage++)
+        stage_emit(routine, &region->paths, &region->groups, stage, redo);
     hoist_finish(&region->hoisting);
     region->groups = (Groups){0};
     region->stages = region->address_words = 0;
@@ -79,20 +51,29 @@ static uint32_t stage_of(const Region *region, const Check *check) {
     return own > path ? own : path;
 }
 
+/* A neighbour of an address that is there already needs no register of its own. */
+static uint32_t added_words(const Region *region, const Check *check) {
+    const Value *base = ssa_peel(
+        region->ssa, ssa_use(region->ssa, check->marker, &check->marker->operands[MARKER_ADDRESS]),
+        &(int64_t){0});
+    VEC_EACH (group, region->groups)
+        if ((*group)->base == base)
+            return 0;
+    return check->space > PTX_SPACE_GLOBAL ? 1 : 2;
+}
+
 static Group *add_group(Region *region, const Block *block, Check *check) {
     const Twin *twin = region->routine->twin;
-    uint32_t words = check->space > PTX_SPACE_GLOBAL ? 1 : 2;
-    if (region->groups.count && (region->address_words + words > MAX_ADDRESS_WORDS ||
-                                 stage_of(region, check) == HOIST_NEVER))
+    if (region->is_open &&
+        (region->address_words + added_words(region, check) > MAX_ADDRESS_WORDS ||
+         region->groups.count == MAX_GROUPS || stage_of(region, check) == HOIST_NEVER))
         close_region(region);
-    if (!region->groups.count) {
-        hoist_begin(&region->hoisting, check->marker);
-        paths_begin(&region->paths, block);
-    }
+    if (!region->is_open)
+        open_region(region, block, check->marker);
+    region->address_words += added_words(region, check);
     Group *group = neighbour_start_group(twin, region->ssa, check, paths_condition(&region->paths));
     group->stage = stage_of(region, check);
     VEC_PUSH(twin->arena, region->groups, group);
-    region->address_words += words;
     if (group->stage >= region->stages)
         region->stages = group->stage + 1;
     return group;
@@ -122,8 +103,9 @@ static bool ends_region(const Region *region, const PtxForm *form) {
 
 static void emit_block(Region *region, const Block *block) {
     /* The copy that skips bad accesses is made of straight-line code only. */
-    if (region->groups.count &&
-        (region->routine->twin->options.keep_going || !paths_extend(&region->paths, block)))
+    bool may_branch = !region->routine->twin->options.keep_going;
+    if (region->is_open && (!may_branch || !paths_extend(&region->paths, block) ||
+                            (!region->groups.count && !paths_condition(&region->paths))))
         close_region(region);
     uint32_t earliest_stage = 0;
     FLOW_EACH_STATEMENT (statement, block) {
@@ -136,7 +118,9 @@ static void emit_block(Region *region, const Block *block) {
         }
         if (ends_region(region, statement->form))
             close_region(region);
-        if (region->groups.count)
+        if (!region->is_open && statement->form->opcode == PTX_BRA && statement->guard.kind)
+            open_region(region, block, statement); /* in case short code with accesses follows */
+        if (region->is_open)
             hoist_consider(&region->hoisting, statement, earliest_stage);
         earliest_stage = 0;
     }

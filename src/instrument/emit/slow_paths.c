@@ -14,15 +14,15 @@ static Evidence gather(const Routine *routine, const PtxBuilder *end, const Chec
     PtxOperand offset = ptx_integer((int64_t)((uint64_t)check->offset + (uint64_t)distance));
     uint32_t bits = tests_address_bits(end, check, address);
     address = PTX_COMPUTE(end, PTX_B64, "add.s64", tests_resize(end, address, 64), offset);
-    if (bits == 32) /* so that one which wrapped below its window stays near it */
-        address = PTX_COMPUTE(end, PTX_B64, "cvt.s64.s32", tests_resize(end, address, 32));
     if (check->space > PTX_SPACE_GLOBAL) {
-        /* cvta is only defined inside the window, so convert its start. */
+        /* cvta is only defined inside the window, so convert a place that is, and go from there. */
         const PtxForm *convert = ptx_form(end, "cvta.%s.u64", ptx_space_names[check->space]);
-        PtxOperand start = check->variable
-                               ? PTX_COMPUTE(end, PTX_B64, "mov.u64", ptx_symbol(check->variable))
-                               : PTX_COMPUTE(end, PTX_B64, "mov.u64", ptx_integer(0));
+        PtxOperand start =
+            PTX_COMPUTE(end, PTX_B64, "mov.u64",
+                        check->variable ? ptx_symbol(check->variable) : ptx_integer(0));
         address = PTX_COMPUTE(end, PTX_B64, "sub.s64", address, start);
+        if (bits == 32)
+            address = PTX_COMPUTE(end, PTX_B64, "cvt.s64.s32", tests_resize(end, address, 32));
         address = PTX_COMPUTE(end, PTX_B64, "add.s64", address,
                               ptx_compute(end, PTX_B64, convert, PTX_OPERANDS(start)));
     }

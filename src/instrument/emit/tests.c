@@ -15,10 +15,8 @@ static PtxOperand compute(const PtxBuilder *builder, const char *name, uint32_t 
                        PTX_OPERANDS(a, b));
 }
 
-/* The hardware ignores the upper half of a shared or local address. */
 uint32_t tests_address_bits(const PtxBuilder *builder, const Check *check, PtxOperand address) {
-    bool is_window = check->space == PTX_SPACE_SHARED || check->space == PTX_SPACE_LOCAL;
-    return is_window ? 32 : register_bits(builder, address);
+    return check->in_window ? 32 : register_bits(builder, address);
 }
 
 PtxOperand tests_resize(const PtxBuilder *builder, PtxOperand number, uint32_t bits) {
@@ -38,13 +36,13 @@ Bounds tests_bounds(const Routine *routine, const PtxBuilder *builder, const Che
     return (Bounds){inputs->operands[MARKER_BASE], inputs->operands[MARKER_SIZE]};
 }
 
-PtxOperand tests_base_in_space(const PtxBuilder *builder, const Check *check, PtxOperand base,
-                               uint32_t bits) {
+static PtxOperand base_in_space(const PtxBuilder *builder, const Check *check, PtxOperand base,
+                                uint32_t bits) {
     if (check->space <= PTX_SPACE_GLOBAL)
         return base;
     if (check->variable)
-        return ptx_compute(builder, bits_type(bits), ptx_form(builder, "mov.u%u", bits),
-                           PTX_OPERANDS(ptx_symbol(check->variable)));
+        return tests_resize(
+            builder, PTX_COMPUTE(builder, PTX_B64, "mov.u64", ptx_symbol(check->variable)), bits);
     const PtxForm *convert = ptx_form(builder, "cvta.to.%s.u64", ptx_space_names[check->space]);
     return tests_resize(builder, ptx_compute(builder, PTX_B64, convert, PTX_OPERANDS(base)), bits);
 }
@@ -60,7 +58,7 @@ static Bounds window_range(const Routine *routine, const PtxBuilder *builder, co
                             &range))
         return range;
     range = tests_bounds(routine, builder, check, &test->inputs);
-    range.base = tests_base_in_space(builder, check, range.base, bits);
+    range.base = base_in_space(builder, check, range.base, bits);
     if (range.size.kind == PTX_OPERAND_INTEGER) {
         range.size.value = range.size.value < span ? 0 : range.size.value - span + 1;
     } else {

@@ -31,4 +31,7 @@ Group *neighbour_join(const Twin *twin, const Ssa *ssa, const Groups *groups, Ch
 Group *neighbour_start_group(const Twin *twin, const Ssa *ssa, Check *check,
                              const Block *condition);
 
+/* Widens a group's test to cover another's bytes, if it can. Conditions are not looked at. */
+bool neighbour_absorb(const Twin *twin, Group *group, const Group *other);
+
 #endif
