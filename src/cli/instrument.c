@@ -97,6 +97,13 @@ static bool check_is_text(const Job *job, const Image *image) {
     return true;
 }
 
+/* Otherwise, in a file whose lines end with a lone CR, the first comment would swallow the rest. */
+static void mend_line_ends(Text *source) {
+    for (size_t index = 0; index < source->length; index++)
+        if (source->bytes[index] == '\r' && source->bytes[index + 1] != '\n')
+            source->bytes[index] = '\n';
+}
+
 static bool read_source(Job *job) {
     const char *path = strcmp(job->path, "-") ? job->path : "/dev/stdin";
     if (!text_read_file(&job->file, path, PTX_MAX_BYTES))
@@ -119,8 +126,10 @@ static bool read_source(Job *job) {
                                  &entry.target.suffix);
     if (count > 1)
         cli_say("of the PTX for %u targets, taking %s", count, job->name);
-    return image_read_entry(&entry, &job->source, &error) ||
-           cli_fail("%s: %s", job->path, error.message);
+    if (!image_read_entry(&entry, &job->source, &error))
+        return cli_fail("%s: %s", job->path, error.message);
+    mend_line_ends(&job->source);
+    return true;
 }
 
 static bool add_checks(Job *job, const ReportSettings *settings) {

@@ -5,7 +5,7 @@ import json
 import pytest
 from command import BUILD, HELPERS, compile_c, execute, needs_nvcc, nvcc, sources
 
-PTX = """.version 8.0
+PTX = """.version 8.0 // a comment
 .target sm_80
 .address_size 64
 .visible .entry store(.param .u64 pointer)

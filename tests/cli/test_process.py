@@ -98,6 +98,7 @@ def test_killing_warpsan_kills_the_program(warpsan, tmp_path, monkeypatch):
 
 def test_the_users_libraries_are_kept(warpsan):
     environment = {**os.environ, "LD_PRELOAD": "libm.so.6", "LD_LIBRARY_PATH": "/mine"}
+    environment["ASAN_OPTIONS"] = "verify_asan_link_order=0"  # in case warpsan is built with ASan
     result = check(warpsan, "printenv", "LD_PRELOAD", "LD_LIBRARY_PATH", env=environment)
     folder = warpsan.parent.resolve()
     assert result.stdout.splitlines() == [
