@@ -1,0 +1,202 @@
+/* Launches: their checks, their parameters, and what becomes of a fault. */
+#include "cpu/driver/work/work.h"
+
+#include "cpu/common/stop.h"
+#include "cpu/driver/code/code.h"
+#include "cpu/machine/launch.h"
+#include "cpu/memory/pages.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_PARAMETER_BYTES = 32764, WORKSPACE_BYTES = 64, DEFAULT_PATIENCE_S = 5 };
+
+/* A trap is the program's own doing, and an assertion has printed its own message. */
+static const struct {
+    CUresult error;
+    bool explained;
+} outcomes[CPU_OUTCOME_COUNT] = {
+    [CPU_TRAPPED] = {CUDA_ERROR_LAUNCH_FAILED, false},
+    [CPU_ASSERTED] = {CUDA_ERROR_ASSERT, false},
+    [CPU_ILLEGAL_ADDRESS] = {CUDA_ERROR_ILLEGAL_ADDRESS, true},
+    [CPU_MISALIGNED] = {CUDA_ERROR_MISALIGNED_ADDRESS, true},
+    [CPU_ILLEGAL_INSTRUCTION] = {CUDA_ERROR_ILLEGAL_INSTRUCTION, true},
+    [CPU_INVALID_CALL] = {CUDA_ERROR_INVALID_PC, true},
+    [CPU_DEADLOCKED] = {CUDA_ERROR_LAUNCH_TIMEOUT, true},
+    [CPU_OUT_OF_MEMORY] = {CUDA_ERROR_LAUNCH_FAILED, true},
+};
+
+static CUresult check_shape(const CUDA_KERNEL_NODE_PARAMS *launch, bool cooperative) {
+    const int *attributes = launch->func->attributes;
+    const uint32_t *required = launch->func->required_block;
+    uint64_t threads = (uint64_t)launch->blockDimX * launch->blockDimY * launch->blockDimZ;
+    uint64_t blocks = (uint64_t)launch->gridDimX * launch->gridDimY * launch->gridDimZ;
+    CPU_REQUIRE(blocks && launch->gridDimX <= INT32_MAX &&
+                    launch->gridDimY <= CPU_MAX_GRID_HEIGHT &&
+                    launch->gridDimZ <= CPU_MAX_GRID_HEIGHT,
+                INVALID_VALUE);
+    CPU_REQUIRE(threads && launch->blockDimX <= CPU_MAX_BLOCK_THREADS &&
+                    launch->blockDimY <= CPU_MAX_BLOCK_THREADS &&
+                    launch->blockDimZ <= CPU_MAX_BLOCK_DEPTH &&
+                    threads <= (uint64_t)attributes[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK],
+                INVALID_VALUE);
+    CPU_REQUIRE(!required[0] ||
+                    (required[0] == launch->blockDimX && required[1] == launch->blockDimY &&
+                     required[2] == launch->blockDimZ),
+                INVALID_VALUE);
+    CPU_REQUIRE((int64_t)launch->sharedMemBytes <=
+                    attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES],
+                INVALID_VALUE);
+    for (int axis = 0; axis < 3; axis++)
+        if (attributes[CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + axis] > 1)
+            cpu_stop_lacking("clusters of more than one block");
+    int resident = cpu_function_occupancy(launch->func, (uint32_t)threads, launch->sharedMemBytes);
+    CPU_REQUIRE(!cooperative || blocks <= (uint64_t)resident * CPU_MULTIPROCESSORS,
+                COOPERATIVE_LAUNCH_TOO_LARGE);
+    return CUDA_SUCCESS;
+}
+
+static CUresult read_extra(void **extra, const void **buffer, size_t *size) {
+    for (; extra && *extra != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            *buffer = extra[1];
+        else if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1])
+            *size = *(const size_t *)extra[1];
+        else
+            return CUDA_ERROR_INVALID_VALUE;
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult capture_parameters(CpuKernelWork *work, void **given, void **extra) {
+    const CpuKernel *kernel = work->launch.func->kernel;
+    const CpuSpans *spans = &kernel->codes.items[0]->parameters;
+    const void *packed = NULL;
+    size_t packed_size = 0;
+    CPU_TRY(read_extra(extra, &packed, &packed_size));
+    CPU_REQUIRE(kernel->parameter_bytes <= MAX_PARAMETER_BYTES, INVALID_VALUE);
+    CPU_REQUIRE(!spans->count || !given != !packed, INVALID_VALUE);
+    CPU_REQUIRE(!packed || packed_size >= kernel->parameter_bytes, INVALID_VALUE);
+    for (uint32_t i = 0; given && i < spans->count; i++)
+        CPU_REQUIRE(given[i], INVALID_VALUE);
+
+    size_t pointer_bytes = cpu_round_up((spans->count + 1) * sizeof(void *), 16);
+    work->parameter_count = spans->count;
+    work->block_bytes = (uint32_t)(pointer_bytes + cpu_round_up(kernel->parameter_bytes, 16));
+    void **pointers = work->launch.kernelParams = calloc(1, work->block_bytes);
+    CPU_REQUIRE(pointers, OUT_OF_MEMORY);
+    work->values = (char *)pointers + pointer_bytes;
+    for (uint32_t i = 0; i < spans->count; i++) {
+        CpuSpan span = spans->items[i];
+        pointers[i] = (char *)work->values + span.offset;
+        memcpy(pointers[i], given ? given[i] : (const char *)packed + span.offset, span.size);
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_kernel_work(CpuWork *work, const CUDA_KERNEL_NODE_PARAMS *launch, bool cooperative) {
+    CPU_REQUIRE(launch, INVALID_VALUE);
+    *work = (CpuWork){CU_GRAPH_NODE_TYPE_KERNEL, .kernel = {*launch, .cooperative = cooperative}};
+    CUDA_KERNEL_NODE_PARAMS *own = &work->kernel.launch;
+    own->func = launch->func ? launch->func : (CUfunction)launch->kern;
+    own->extra = NULL;
+    CPU_TRY(cpu_function_prepare(&own->func));
+    CPU_TRY(check_shape(own, cooperative));
+    return capture_parameters(&work->kernel, launch->kernelParams, launch->extra);
+}
+
+static uint32_t patience_ms(void) {
+    const char *setting = getenv("WARPSAN_CPU_DEADLOCK_SECONDS");
+    double seconds = setting ? strtod(setting, NULL) : 0;
+    return (uint32_t)(1000 * (seconds > 0 && seconds < 1e6 ? seconds : DEFAULT_PATIENCE_S));
+}
+
+CUresult cpu_kernel_run(CUcontext context, const CpuKernelWork *work) {
+    const CUDA_KERNEL_NODE_PARAMS *given = &work->launch;
+    CPU_REQUIRE_HANDLE(given->func, CPU_FUNCTION);
+    CpuLaunch launch = {
+        .kernel = given->func->kernel,
+        .grid = {given->gridDimX, given->gridDimY, given->gridDimZ},
+        .block = {given->blockDimX, given->blockDimY, given->blockDimZ},
+        .dynamic_shared_bytes = given->sharedMemBytes,
+        .parameters = work->values,
+        .heap = &context->heap,
+        .patience_ms = patience_ms(),
+    };
+    if (work->cooperative) {
+        launch.grid_workspace = cpu_pool_take(CPU_POOL_DEVICE, WORKSPACE_BYTES, WORKSPACE_BYTES);
+        CPU_REQUIRE(launch.grid_workspace, OUT_OF_MEMORY);
+        memset((void *)launch.grid_workspace, 0, WORKSPACE_BYTES);
+    }
+    cpu_begin_running();
+    CpuOutcome outcome = cpu_launch_run(&launch);
+    cpu_end_running();
+    if (work->cooperative)
+        cpu_pool_give(CPU_POOL_DEVICE, launch.grid_workspace, WORKSPACE_BYTES);
+
+    if (outcome == CPU_UNSUPPORTED)
+        cpu_stop_lacking(launch.message);
+    if (outcomes[outcome].explained)
+        fprintf(stderr, "warpsan: the CPU device stopped a kernel: %s\n", launch.message);
+    if (!context->failure)
+        context->failure = outcomes[outcome].error;
+    return CUDA_SUCCESS;
+}
+
+static CUresult launch_kernel(const CUlaunchConfig *shape, CUfunction function, void **parameters,
+                              void **extra, bool cooperative) {
+    CPU_HOLD_LOCK;
+    CUstream stream;
+    CPU_TRY(cpu_stream_find(shape->hStream, &stream));
+    CUDA_KERNEL_NODE_PARAMS launch = {
+        function,
+        shape->gridDimX,
+        shape->gridDimY,
+        shape->gridDimZ,
+        shape->blockDimX,
+        shape->blockDimY,
+        shape->blockDimZ,
+        shape->sharedMemBytes,
+        parameters,
+        extra,
+        NULL,
+        NULL,
+    };
+    CpuWork work;
+    CPU_TRY(cpu_kernel_work(&work, &launch, cooperative));
+    return cpu_submit(stream, &work);
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void **parameters, void **extra) {
+    CUlaunchConfig shape = {grid_x,  grid_y,       grid_z, block_x, block_y,
+                            block_z, shared_bytes, stream, NULL,    0};
+    return launch_kernel(&shape, function, parameters, extra, false);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                   unsigned grid_z, unsigned block_x, unsigned block_y,
+                                   unsigned block_z, unsigned shared_bytes, CUstream stream,
+                                   void **parameters) {
+    CUlaunchConfig shape = {grid_x,  grid_y,       grid_z, block_x, block_y,
+                            block_z, shared_bytes, stream, NULL,    0};
+    return launch_kernel(&shape, function, parameters, NULL, true);
+}
+
+/* The other attributes are about scheduling and caches, and change no result. */
+CUresult cuLaunchKernelEx(const CUlaunchConfig *shape, CUfunction function, void **parameters,
+                          void **extra) {
+    CPU_REQUIRE(shape && (shape->attrs || !shape->numAttrs), INVALID_VALUE);
+    bool cooperative = false;
+    for (unsigned i = 0; i < shape->numAttrs; i++) {
+        const CUlaunchAttributeValue *value = &shape->attrs[i].value;
+        if (shape->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+            cooperative = value->cooperative;
+        if (shape->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
+            (value->clusterDim.x | value->clusterDim.y | value->clusterDim.z) > 1)
+            cpu_stop_lacking("clusters of more than one block");
+    }
+    return launch_kernel(shape, function, parameters, extra, cooperative);
+}

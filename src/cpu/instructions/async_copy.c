@@ -1,0 +1,60 @@
+/* cp.async. A copy is done when it is issued, so there is never one to wait for. */
+#include "cpu/instructions/families.h"
+
+typedef struct Copy {
+    CpuAddress to, from;
+    uint32_t size;
+    CpuValue source_size; /* the rest is filled with zeros */
+} Copy;
+
+static CPU_UNIFORM(unless, uint32_t, (a & ~b));
+
+static bool run_copy(CpuWarp *warp, const CpuOp *op, CpuFrame *frame, uint32_t lanes) {
+    const Copy *copy = op->detail;
+    const uint32_t *sizes = cpu_slot(frame, copy->source_size.slot);
+    uint32_t reading = 0;
+    CPU_EACH_LANE (lane, lanes)
+        reading |= (uint32_t)(sizes[lane] != 0) << lane;
+    uint8_t *to[CPU_LANES], *from[CPU_LANES];
+    if (!cpu_locate(warp, op, frame, lanes, &copy->to, copy->size, CPU_WRITE, to) ||
+        (reading && !cpu_locate(warp, op, frame, reading, &copy->from, copy->size, CPU_READ, from)))
+        return false;
+    CPU_EACH_LANE (lane, lanes) {
+        memset(to[lane], 0, copy->size);
+        if (sizes[lane])
+            memcpy(to[lane], from[lane], sizes[lane] < copy->size ? sizes[lane] : copy->size);
+    }
+    return true;
+}
+
+/* An optional operand is the size of the source, or a predicate that says to ignore it. */
+static CpuValue decode_source_size(CpuDecoder *decoder, uint32_t size) {
+    CpuValue whole = cpu_constant(decoder, size, false);
+    if (decoder->statement->operand_count < 4u + ptx_form_has(decoder->form, "L2::cache_hint"))
+        return whole;
+    const PtxOperand *operand = cpu_operand(decoder, 3);
+    if (operand->kind == PTX_OPERAND_REGISTER &&
+        decoder->code->function->registers.items[operand->index].type == PTX_PRED)
+        return cpu_binary(decoder, unless, whole, cpu_read(decoder, operand, PTX_PRED));
+    return cpu_read(decoder, operand, PTX_U32);
+}
+
+static void decode_copy(CpuDecoder *decoder) {
+    Copy *copy = ARENA_NEW(decoder->arena, Copy);
+    copy->to = cpu_address(decoder, cpu_operand(decoder, 0), cpu_take_space(decoder));
+    copy->from = cpu_address(decoder, cpu_operand(decoder, 1), cpu_take_space(decoder));
+    copy->size = (uint32_t)cpu_operand(decoder, 2)->value;
+    if (copy->size != 4 && copy->size != 8 && copy->size != 16)
+        cpu_reject(decoder);
+    copy->source_size = decode_source_size(decoder, copy->size);
+    cpu_take_memory_order(decoder);
+    cpu_emit_action(decoder, run_copy, copy);
+}
+
+bool cpu_decode_async_copy(CpuDecoder *decoder) {
+    if (decoder->form->opcode != PTX_CP || !cpu_take(decoder, "async"))
+        return false;
+    if (!cpu_take_one(decoder, "commit_group wait_group wait_all"))
+        decode_copy(decoder);
+    return true;
+}

@@ -1,0 +1,56 @@
+/* The instruction set. Each file has a family of instructions: how they are decoded, and what their
+ * ops do. */
+#ifndef WARPSAN_CPU_INSTRUCTIONS_FAMILIES_H
+#define WARPSAN_CPU_INSTRUCTIONS_FAMILIES_H
+
+#include "cpu/decode/decoder.h"
+#include "cpu/machine/lanes.h"
+#include "cpu/machine/locate.h"
+
+CpuDecodeFamily cpu_decode_async_copy, cpu_decode_atomic, cpu_decode_barrier, cpu_decode_bits,
+    cpu_decode_collective, cpu_decode_compare, cpu_decode_control, cpu_decode_convert,
+    cpu_decode_floating, cpu_decode_half, cpu_decode_integer, cpu_decode_move, cpu_decode_transfer;
+
+/* special.c */
+CpuValue cpu_decode_special(CpuDecoder *decoder, const char *name);
+
+/* transfer.c. A load into, or a store from, an operand of `lanes` values of the type. */
+void cpu_emit_transfer(CpuDecoder *decoder, unsigned access, CpuAddress address,
+                       const PtxOperand *operand, PtxType type, bool polls);
+
+/* control.c. Parameters and results that are registers also pass through the frame's memory. */
+CpuSpan cpu_parameter_span(CpuDecoder *decoder, const PtxSymbol *symbol);
+void cpu_emit_prologue(CpuDecoder *decoder);
+void cpu_emit_return(CpuDecoder *decoder);
+
+/* services.c. The action for a function that the driver provides, or NULL. Its detail is a CpuCall.
+ */
+CpuAction *cpu_find_service(const char *name, const CpuCall *call);
+
+/* collective.c. The action runs when the lanes of `members` have come; all, if that is no value. */
+CpuOp *cpu_emit_collective(CpuDecoder *decoder, CpuAction *action, CpuValue brought,
+                           CpuValue members);
+
+/* rows.c. Instructions that are one function of up to three sources. */
+typedef struct CpuRow {
+    PtxOpcode opcode;
+    const char *modifiers[2];
+    uint64_t types; /* a set, for the instruction's first type */
+    /* A letter for each operand: t the type, x the type extended to a whole lane, w twice its
+     * width, u .u32, p .pred. */
+    const char *operands;
+    CpuCompute *compute;
+    CpuScalar *scalar; /* if there is no `compute` */
+} CpuRow;
+
+bool cpu_decode_rows(CpuDecoder *decoder, const CpuRow *rows, size_t count);
+
+#define CPU_TYPE(name) (UINT64_C(1) << PTX_##name)
+#define CPU_SIGNED_32 (CPU_TYPE(S16) | CPU_TYPE(S32))
+#define CPU_UNSIGNED_32 (CPU_TYPE(U16) | CPU_TYPE(U32) | CPU_TYPE(B16) | CPU_TYPE(B32))
+#define CPU_UNSIGNED_64 (CPU_TYPE(U64) | CPU_TYPE(B64))
+#define CPU_INTEGER_32 (CPU_SIGNED_32 | CPU_UNSIGNED_32)
+#define CPU_INTEGER_64 (CPU_TYPE(S64) | CPU_UNSIGNED_64)
+#define CPU_INTEGER (CPU_INTEGER_32 | CPU_INTEGER_64)
+
+#endif

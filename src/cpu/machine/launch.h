@@ -1,0 +1,41 @@
+/* Runs a decoded kernel to its end, on all cores. */
+#ifndef WARPSAN_CPU_MACHINE_LAUNCH_H
+#define WARPSAN_CPU_MACHINE_LAUNCH_H
+
+#include "cpu/machine/code.h"
+#include "cpu/memory/heap.h"
+
+/* Fixed, so that a program that sizes its grids by these behaves alike on every host. */
+enum { CPU_MULTIPROCESSORS = 8, CPU_BLOCKS_PER_MULTIPROCESSOR = 32 };
+
+enum { CPU_MAX_STACK_BYTES = 512 << 10 };
+
+typedef enum CpuOutcome {
+    CPU_FINISHED,
+    CPU_TRAPPED,
+    CPU_ASSERTED,
+    CPU_ILLEGAL_ADDRESS,
+    CPU_MISALIGNED,
+    CPU_ILLEGAL_INSTRUCTION,
+    CPU_INVALID_CALL,
+    CPU_DEADLOCKED,
+    CPU_OUT_OF_MEMORY,
+    CPU_UNSUPPORTED,
+    CPU_OUTCOME_COUNT
+} CpuOutcome;
+
+typedef struct CpuLaunch {
+    const CpuKernel *kernel;
+    uint32_t grid[3], block[3];
+    uint32_t dynamic_shared_bytes;
+    const void *parameters;  /* 16-byte aligned */
+    uint64_t grid_workspace; /* zeroed device memory for a cooperative grid's barrier, or 0 */
+    CpuHeap *heap;
+    uint32_t patience_ms; /* how long every thread must stand still to count as a deadlock */
+    char message[512];    /* out: what stopped the kernel, and where */
+} CpuLaunch;
+
+/* Memory that the kernel can reach must stay mapped until this returns. */
+CpuOutcome cpu_launch_run(CpuLaunch *launch);
+
+#endif

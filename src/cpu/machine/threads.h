@@ -1,0 +1,11 @@
+/* Helper threads, one for each core but the caller's. WARPSAN_CPU_THREADS sets their total. */
+#ifndef WARPSAN_CPU_MACHINE_THREADS_H
+#define WARPSAN_CPU_MACHINE_THREADS_H
+
+#include <stdint.h>
+
+/* Runs work(context) on this thread, and on those helpers that get to it before this thread is
+ * done, `most` threads in all. Returns when they have all finished. */
+void cpu_threads_share(void (*work)(void *), void *context, uint64_t most);
+
+#endif

@@ -1,0 +1,154 @@
+/* Copies and fills. */
+#include "cpu/runtime/runtime.h"
+
+#include "cpu/common/stop.h"
+
+static const struct {
+    CUmemorytype from, to;
+} directions[] = {
+    [cudaMemcpyHostToHost] = {CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_HOST},
+    [cudaMemcpyHostToDevice] = {CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE},
+    [cudaMemcpyDeviceToHost] = {CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST},
+    [cudaMemcpyDeviceToDevice] = {CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_DEVICE},
+    [cudaMemcpyDefault] = {CU_MEMORYTYPE_UNIFIED, CU_MEMORYTYPE_UNIFIED},
+};
+
+cudaError_t cudaMemcpy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind) {
+    switch (kind) {
+    case cudaMemcpyHostToDevice:
+        return CPU_CALL(cuMemcpyHtoD, (CUdeviceptr)to, from, size);
+    case cudaMemcpyDeviceToHost:
+        return CPU_CALL(cuMemcpyDtoH, to, (CUdeviceptr)from, size);
+    case cudaMemcpyDeviceToDevice:
+        return CPU_CALL(cuMemcpyDtoD, (CUdeviceptr)to, (CUdeviceptr)from, size);
+    default:
+        CPU_EXPECT(kind <= cudaMemcpyDefault, cudaErrorInvalidMemcpyDirection);
+        return CPU_CALL(cuMemcpy, (CUdeviceptr)to, (CUdeviceptr)from, size);
+    }
+}
+
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+    switch (kind) {
+    case cudaMemcpyHostToDevice:
+        return CPU_CALL(cuMemcpyHtoDAsync, (CUdeviceptr)to, from, size, stream);
+    case cudaMemcpyDeviceToHost:
+        return CPU_CALL(cuMemcpyDtoHAsync, to, (CUdeviceptr)from, size, stream);
+    case cudaMemcpyDeviceToDevice:
+        return CPU_CALL(cuMemcpyDtoDAsync, (CUdeviceptr)to, (CUdeviceptr)from, size, stream);
+    default:
+        CPU_EXPECT(kind <= cudaMemcpyDefault, cudaErrorInvalidMemcpyDirection);
+        return CPU_CALL(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, size, stream);
+    }
+}
+
+cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device,
+                                size_t size, cudaStream_t stream) {
+    CPU_EXPECT(!to_device && !from_device, cudaErrorInvalidDevice);
+    return cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToDevice, stream);
+}
+
+cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device,
+                           size_t size) {
+    return cudaMemcpyPeerAsync(to, to_device, from, from_device, size, cudaStreamLegacy);
+}
+
+static cudaError_t locate(const void *symbol, size_t offset, size_t size, void **pointer) {
+    CUdeviceptr address;
+    size_t whole;
+    CPU_CHECK(cpu_runtime_symbol(symbol, &address, &whole));
+    CPU_EXPECT(offset <= whole && size <= whole - offset, cudaErrorInvalidValue);
+    *pointer = (void *)(address + offset);
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size,
+                                    size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream) {
+    void *to = NULL;
+    return locate(symbol, offset, size, &to) ?: cudaMemcpyAsync(to, from, size, kind, stream);
+}
+
+cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset,
+                               enum cudaMemcpyKind kind) {
+    void *to = NULL;
+    return locate(symbol, offset, size, &to) ?: cudaMemcpy(to, from, size, kind);
+}
+
+cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size, size_t offset,
+                                      enum cudaMemcpyKind kind, cudaStream_t stream) {
+    void *from = NULL;
+    return locate(symbol, offset, size, &from) ?: cudaMemcpyAsync(to, from, size, kind, stream);
+}
+
+cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset,
+                                 enum cudaMemcpyKind kind) {
+    void *from = NULL;
+    return locate(symbol, offset, size, &from) ?: cudaMemcpy(to, from, size, kind);
+}
+
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                              size_t width, size_t height, enum cudaMemcpyKind kind,
+                              cudaStream_t stream) {
+    CPU_EXPECT(kind <= cudaMemcpyDefault, cudaErrorInvalidMemcpyDirection);
+    CPU_EXPECT(width <= to_pitch && width <= from_pitch, cudaErrorInvalidPitchValue);
+    CUDA_MEMCPY2D copy = {
+        .srcMemoryType = directions[kind].from,
+        .srcHost = from,
+        .srcDevice = (CUdeviceptr)from,
+        .srcPitch = from_pitch,
+        .dstMemoryType = directions[kind].to,
+        .dstHost = to,
+        .dstDevice = (CUdeviceptr)to,
+        .dstPitch = to_pitch,
+        .WidthInBytes = width,
+        .Height = height,
+    };
+    return CPU_CALL(cuMemcpy2DAsync, &copy, stream);
+}
+
+cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                         size_t width, size_t height, enum cudaMemcpyKind kind) {
+    return cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind, cudaStreamLegacy);
+}
+
+cudaError_t cpu_runtime_describe_copy(const struct cudaMemcpy3DParms *given, CUDA_MEMCPY3D *copy) {
+    CPU_EXPECT(given, cudaErrorInvalidValue);
+    CPU_EXPECT(given->kind <= cudaMemcpyDefault, cudaErrorInvalidMemcpyDirection);
+    if (given->srcArray || given->dstArray)
+        cpu_stop_lacking("CUDA arrays");
+#define SIDE(end, direction)                                                                       \
+    .end##MemoryType = directions[given->kind].direction, .end##Host = given->end##Ptr.ptr,        \
+    .end##Device = (CUdeviceptr)given->end##Ptr.ptr, .end##Pitch = given->end##Ptr.pitch,          \
+    .end##Height = given->end##Ptr.ysize, .end##XInBytes = given->end##Pos.x,                      \
+    .end##Y = given->end##Pos.y, .end##Z = given->end##Pos.z
+    *copy = (CUDA_MEMCPY3D){
+        SIDE(src, from),
+        SIDE(dst, to),
+        .WidthInBytes = given->extent.width,
+        .Height = given->extent.height,
+        .Depth = given->extent.depth,
+    };
+#undef SIDE
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *given, cudaStream_t stream) {
+    CUDA_MEMCPY3D copy;
+    return cpu_runtime_describe_copy(given, &copy) ?: CPU_CALL(cuMemcpy3DAsync, &copy, stream);
+}
+
+cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *given) {
+    return cudaMemcpy3DAsync(given, cudaStreamLegacy);
+}
+
+cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr to, int value, struct cudaExtent extent,
+                              cudaStream_t stream) {
+    for (size_t z = 0; z < extent.depth; z++)
+        CPU_CHECK(cudaMemset2DAsync((char *)to.ptr + z * to.pitch * to.ysize, to.pitch, value,
+                                    extent.width, extent.height, stream));
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemset3D(struct cudaPitchedPtr to, int value, struct cudaExtent extent) {
+    return cudaMemset3DAsync(to, value, extent, cudaStreamLegacy);
+}
