@@ -59,6 +59,15 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
     return add_all(&event->after, &stream->last);
 }
 
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
+    CPU_HOLD_LOCK;
+    CPU_REQUIRE(cpu_object_is(context, CPU_CONTEXT), INVALID_CONTEXT);
+    CPU_REQUIRE_HANDLE(event, CPU_EVENT);
+    event->recorded_ns = cpu_now_ns();
+    event->capture = NULL;
+    return context->failure;
+}
+
 CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
     return flags ? CUDA_ERROR_NOT_SUPPORTED : cuEventRecord(event, stream);
 }
