@@ -19,6 +19,14 @@ static const EntryPoint entry_points[] = {
 #undef FUNCTION
 };
 
+#undef cuGetProcAddress
+
+/* Exported by a driver, but declared by no header that programs see. */
+#pragma GCC visibility push(default)
+CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags);
+CUresult cuStreamBeginCapture_v2_ptsz(CUstream stream, CUstreamCaptureMode mode);
+#pragma GCC visibility pop
+
 /* Functions whose arguments changed after CUDA 12.0, and when. A caller from before then gets the
  * first version if cuda.h still has that, and otherwise none. */
 static const struct {
@@ -32,9 +40,6 @@ static const struct {
     {"cuStreamGetCtx", 12050},
 };
 
-__attribute__((visibility("default"))) CUresult
-cuStreamBeginCapture_v2_ptsz(CUstream stream, CUstreamCaptureMode mode);
-
 /* The one function for which it matters which default stream is meant. */
 CUresult cuStreamBeginCapture_v2_ptsz(CUstream stream, CUstreamCaptureMode mode) {
     return cuStreamBeginCapture(stream ? stream : CU_STREAM_PER_THREAD, mode);
@@ -46,6 +51,8 @@ static void *find_function(const char *name, int version) {
         newest &= version >= changes[i].version || strcmp(changes[i].name, name) != 0;
     if (!strcmp(name, "cuGraphInstantiate"))
         return version >= 12000 ? (void *)cuGraphInstantiate : NULL;
+    if (!strcmp(name, "cuGetProcAddress") && version < 12000)
+        return (void *)cuGetProcAddress;
     size_t length = strlen(name);
     void *found = NULL;
     /* The list is sorted, so the newest version of a name comes last. */
@@ -57,8 +64,8 @@ static void *find_function(const char *name, int version) {
     return found;
 }
 
-CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags,
-                          CUdriverProcAddressQueryResult *status) {
+CUresult cuGetProcAddress_v2(const char *name, void **function, int version, cuuint64_t flags,
+                             CUdriverProcAddressQueryResult *status) {
     CPU_REQUIRE(name && function, INVALID_VALUE);
     *function = find_function(name, version);
     if (*function == (void *)cuStreamBeginCapture &&
@@ -67,6 +74,12 @@ CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint
     CPU_OFFER(status,
               *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
     return CUDA_SUCCESS;
+}
+
+/* The form from before CUDA 12. */
+CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags) {
+    CPU_TRY(cuGetProcAddress_v2(name, function, version, flags, NULL));
+    return *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
 /* NVIDIA's runtime and libraries start by asking for tables that no header describes. */

@@ -1,4 +1,4 @@
-/* cp.async. A copy is done when it is issued, so there is never one to wait for. */
+/* cp.async and its bulk form. A copy is done when it is issued, so none is ever waited for. */
 #include "cpu/instructions/families.h"
 
 typedef struct Copy {
@@ -39,22 +39,73 @@ static CpuValue decode_source_size(CpuDecoder *decoder, uint32_t size) {
     return cpu_read(decoder, operand, PTX_U32);
 }
 
-static void decode_copy(CpuDecoder *decoder) {
+static Copy *decode_ends(CpuDecoder *decoder) {
     Copy *copy = ARENA_NEW(decoder->arena, Copy);
     copy->to = cpu_address(decoder, cpu_operand(decoder, 0), cpu_take_space(decoder));
     copy->from = cpu_address(decoder, cpu_operand(decoder, 1), cpu_take_space(decoder));
+    return copy;
+}
+
+static void decode_copy(CpuDecoder *decoder) {
+    Copy *copy = decode_ends(decoder);
     copy->size = (uint32_t)cpu_operand(decoder, 2)->value;
     if (copy->size != 4 && copy->size != 8 && copy->size != 16)
         cpu_reject(decoder);
     copy->source_size = decode_source_size(decoder, copy->size);
-    cpu_take_memory_order(decoder);
     cpu_emit_action(decoder, run_copy, copy);
+}
+
+static bool run_bulk_copy(CpuWarp *warp, const CpuOp *op, CpuFrame *frame, uint32_t lanes) {
+    const Copy *copy = op->detail;
+    CPU_EACH_LANE (lane, lanes) {
+        uint64_t size = cpu_lane_get(frame, copy->source_size, lane);
+        uint64_t to = cpu_lane_address(frame, &copy->to, lane);
+        uint64_t from = cpu_lane_address(frame, &copy->from, lane);
+        if (!size)
+            continue;
+        if ((to | from | size) % 16)
+            return cpu_fault(warp, op, lane, CPU_MISALIGNED,
+                             "misaligned bulk copy of %lu bytes from %#lx to %#lx", size, from, to);
+        uint8_t *target = cpu_locate_range(warp, lane, copy->to.space, to, size, CPU_WRITE);
+        uint8_t *source = cpu_locate_range(warp, lane, copy->from.space, from, size, CPU_READ);
+        if (!target)
+            return cpu_fault_address(warp, op, lane, copy->to.space, to, size, CPU_WRITE);
+        if (!source)
+            return cpu_fault_address(warp, op, lane, copy->from.space, from, size, CPU_READ);
+        memmove(target, source, size);
+    }
+    return true;
+}
+
+static void decode_bulk_copy(CpuDecoder *decoder) {
+    Copy *copy = decode_ends(decoder);
+    copy->source_size = cpu_source(decoder, 2, PTX_U32);
+    cpu_emit_action(decoder, run_bulk_copy, copy);
+    if (!cpu_take(decoder, "bulk_group") && cpu_take(decoder, "mbarrier::complete_tx::bytes"))
+        cpu_emit_mbarrier_complete(decoder,
+                                   cpu_address(decoder, cpu_operand(decoder, 3), PTX_SPACE_SHARED),
+                                   copy->source_size);
+}
+
+/* Without .noinc it first adds the arrival that it then makes, which comes to nothing. */
+static void decode_arrival(CpuDecoder *decoder) {
+    CpuAddress barrier = cpu_address(decoder, cpu_operand(decoder, 0), cpu_take_space(decoder));
+    if (cpu_take(decoder, "arrive") && cpu_take(decoder, "noinc"))
+        cpu_emit_mbarrier_arrive(decoder, barrier);
 }
 
 bool cpu_decode_async_copy(CpuDecoder *decoder) {
     if (decoder->form->opcode != PTX_CP || !cpu_take(decoder, "async"))
         return false;
-    if (!cpu_take_one(decoder, "commit_group wait_group wait_all"))
+    bool bulk = cpu_take(decoder, "bulk");
+    cpu_take_memory_order(decoder);
+    if (cpu_take_one(decoder, "commit_group wait_group wait_all prefetch"))
+        cpu_take_any(decoder, "read L2 global");
+    else if (cpu_take(decoder, "mbarrier"))
+        decode_arrival(decoder);
+    else if (bulk)
+        decode_bulk_copy(decoder);
+    else
         decode_copy(decoder);
     return true;
 }

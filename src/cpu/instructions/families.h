@@ -9,7 +9,8 @@
 
 CpuDecodeFamily cpu_decode_async_copy, cpu_decode_atomic, cpu_decode_barrier, cpu_decode_bits,
     cpu_decode_collective, cpu_decode_compare, cpu_decode_control, cpu_decode_convert,
-    cpu_decode_floating, cpu_decode_half, cpu_decode_integer, cpu_decode_move, cpu_decode_transfer;
+    cpu_decode_floating, cpu_decode_half, cpu_decode_integer, cpu_decode_matrix,
+    cpu_decode_mbarrier, cpu_decode_move, cpu_decode_transfer;
 
 /* special.c */
 CpuValue cpu_decode_special(CpuDecoder *decoder, const char *name);
@@ -30,6 +31,10 @@ CpuAction *cpu_find_service(const char *name, const CpuCall *call);
 /* collective.c. The action runs when the lanes of `members` have come; all, if that is no value. */
 CpuOp *cpu_emit_collective(CpuDecoder *decoder, CpuAction *action, CpuValue brought,
                            CpuValue members);
+
+/* mbarrier.c. How a finished copy tells its barrier. */
+void cpu_emit_mbarrier_arrive(CpuDecoder *decoder, CpuAddress barrier);
+void cpu_emit_mbarrier_complete(CpuDecoder *decoder, CpuAddress barrier, CpuValue bytes);
 
 /* rows.c. Instructions that are one function of up to three sources. */
 typedef struct CpuRow {
