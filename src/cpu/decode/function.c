@@ -9,7 +9,8 @@ static CpuDecodeFamily *const families[] = {
     cpu_decode_move,       cpu_decode_transfer, cpu_decode_control, cpu_decode_compare,
     cpu_decode_convert,    cpu_decode_floating, cpu_decode_integer, cpu_decode_bits,
     cpu_decode_half,       cpu_decode_atomic,   cpu_decode_barrier, cpu_decode_collective,
-    cpu_decode_async_copy, cpu_decode_mbarrier, cpu_decode_matrix,
+    cpu_decode_async_copy, cpu_decode_mbarrier, cpu_decode_matrix,  cpu_decode_wmma,
+    cpu_decode_video,      cpu_decode_stack,
 };
 
 CpuValue cpu_new_register(CpuDecoder *decoder, bool wide, uint32_t count) {

@@ -42,22 +42,31 @@ static CpuFrame *allocate_frame(CpuWorker *worker, const CpuCode *code) {
     return (CpuFrame *)(registers + code->register_bytes);
 }
 
-static CpuFrame *open_frame(CpuWarp *warp, const CpuCode *code, CpuFrame *parent, const CpuOp *op) {
-    uint32_t top = parent ? parent->base : CPU_STACK_TOP;
-    if ((uint64_t)CPU_STACK_TOP - top + code->local_bytes > CPU_MAX_STACK_BYTES) {
-        cpu_fault(warp, op, parent ? cpu_first_lane(parent->lanes) : 0, CPU_ILLEGAL_ADDRESS,
-                  "stack overflow");
+bool cpu_frame_extend(CpuWarp *warp, const CpuOp *op, CpuFrame *frame, uint64_t size,
+                      uint32_t alignment) {
+    if (size > CPU_MAX_STACK_BYTES || CPU_STACK_TOP - frame->end + size > CPU_MAX_STACK_BYTES)
+        return cpu_fault(warp, op, cpu_first_lane(frame->lanes), CPU_ILLEGAL_ADDRESS,
+                         "stack overflow");
+    frame->end = (frame->end - (uint32_t)size) & -alignment;
+    return grow_stack(warp, frame->end) || cpu_fault_out_of_memory(warp->block->worker->grid);
+}
+
+static CpuFrame *open_frame(CpuWarp *warp, const CpuCode *code, CpuFrame *parent, const CpuOp *op,
+                            uint32_t lanes) {
+    uint32_t top = parent ? parent->end : CPU_STACK_TOP;
+    CpuFrame opened = {
+        .code = code, .call = op, .parent = parent, .lanes = lanes, .top = top, .end = top};
+    if ((parent || code->local_bytes) &&
+        !cpu_frame_extend(warp, op, &opened, (uint64_t)LINKAGE_BYTES + code->local_bytes,
+                          code->local_alignment))
         return NULL;
-    }
-    uint32_t base = (top - LINKAGE_BYTES - code->local_bytes) & -code->local_alignment;
-    bool needs_stack = parent || code->local_bytes;
-    CpuFrame *frame = NULL;
-    if ((needs_stack && !grow_stack(warp, base)) ||
-        !(frame = allocate_frame(warp->block->worker, code))) {
+    opened.base = opened.end;
+    CpuFrame *frame = allocate_frame(warp->block->worker, code);
+    if (!frame) {
         cpu_fault_out_of_memory(warp->block->worker->grid);
         return NULL;
     }
-    *frame = (CpuFrame){.code = code, .call = op, .parent = parent, .base = base};
+    *frame = opened;
     if (parent) {
         frame->depth = parent->depth + 1;
         frame->sibling = parent->children;
@@ -65,7 +74,7 @@ static CpuFrame *open_frame(CpuWarp *warp, const CpuCode *code, CpuFrame *parent
     }
     uint64_t *bases = cpu_slot(frame, CPU_SLOT_FRAME);
     for (int lane = 0; lane < CPU_LANES; lane++)
-        bases[lane] = base;
+        bases[lane] = frame->base;
     return frame;
 }
 
@@ -94,9 +103,8 @@ static void copy_spans(CpuWarp *warp, uint32_t lanes, const CpuFrame *to, const 
 
 bool cpu_frame_start(CpuWarp *warp) {
     const CpuCode *entry = warp->block->launch->kernel->codes.items[0];
-    if (!(warp->root = open_frame(warp, entry, NULL, entry->ops.items)))
+    if (!(warp->root = open_frame(warp, entry, NULL, entry->ops.items, warp->live)))
         return false;
-    warp->root->lanes = warp->live;
     cpu_path_add(warp, entry->ops.items, warp->root, warp->live, CPU_PATH_READY);
     return true;
 }
@@ -105,9 +113,9 @@ bool cpu_frame_start(CpuWarp *warp) {
 static bool enter(CpuWarp *warp, const CpuOp *op, CpuFrame *caller, const CpuCode *code,
                   uint32_t lanes) {
     CpuFrame *frame = caller->children;
-    while (frame && (frame->call != op || frame->code != code))
+    while (frame && (frame->call != op || frame->code != code || frame->top != caller->end))
         frame = frame->sibling;
-    if (!frame && !(frame = open_frame(warp, code, caller, op)))
+    if (!frame && !(frame = open_frame(warp, code, caller, op, lanes)))
         return false;
     frame->lanes |= lanes;
     const CpuCall *call = op->detail;

@@ -25,7 +25,8 @@ struct CpuFrame {
     CpuFrame *parent, *children, *sibling;
     uint32_t lanes; /* those inside it or its callees */
     uint32_t depth;
-    uint32_t base; /* the local address of its variables */
+    /* Local addresses, downwards: its caller's end, its variables, and what alloca gave last. */
+    uint32_t top, base, end;
 };
 
 typedef enum CpuPathState {
@@ -148,6 +149,8 @@ bool cpu_path_release(CpuWarp *warp);
 /* frames.c */
 bool cpu_frame_start(CpuWarp *warp);
 bool cpu_frame_call(CpuWarp *warp, const CpuOp *op, CpuFrame *frame, uint32_t lanes);
+bool cpu_frame_extend(CpuWarp *warp, const CpuOp *op, CpuFrame *frame, uint64_t size,
+                      uint32_t alignment);
 void cpu_frame_return(CpuWarp *warp, CpuFrame *frame, uint32_t lanes);
 void cpu_frame_exit(CpuWarp *warp, CpuFrame *frame, uint32_t lanes);
 void cpu_frame_free_spares(CpuWorker *worker);
