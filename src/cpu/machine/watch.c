@@ -86,9 +86,9 @@ void cpu_watch_blocks(CpuWorker *worker, CpuBlock *const *blocks, uint32_t count
     show_progress(grid, now);
 
     bool moved = !count;
-    for (uint32_t i = 0; i < count && !moved; i++)
-        for (uint32_t k = 0; k < blocks[i]->warp_count && !moved; k++)
-            moved = is_in_new_state(&blocks[i]->warps[k]);
+    for (uint32_t i = 0; i < count; i++)
+        for (uint32_t k = 0; k < blocks[i]->warp_count; k++)
+            moved |= is_in_new_state(&blocks[i]->warps[k]);
     if (moved)
         cpu_watch_moved(worker);
     uint64_t changes = grid->changes;

@@ -48,12 +48,35 @@ static cudaError_t prepare(const void *function, size_t shared_bytes, CUfunction
     return cpu_runtime_kernel(function, (CUkernel *)handle);
 }
 
+static bool exceeds(dim3 shape, CUdevice_attribute limit_of_x) {
+    const unsigned sizes[] = {shape.x, shape.y, shape.z};
+    for (int axis = 0, limit; axis < 3; axis++)
+        if (!sizes[axis] || cpu_driver.cuDeviceGetAttribute(&limit, limit_of_x + axis, 0) ||
+            sizes[axis] > (unsigned)limit)
+            return true;
+    return false;
+}
+
+/* The runtime has an error of its own for a shape that the device could never launch. */
+static cudaError_t explain(cudaError_t error, dim3 grid, dim3 block) {
+    int most;
+    if (error != cudaErrorInvalidValue ||
+        cpu_driver.cuDeviceGetAttribute(&most, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0))
+        return error;
+    CPU_EXPECT(!exceeds(grid, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X) &&
+                   !exceeds(block, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X) &&
+                   block.x * block.y * block.z <= (unsigned)most,
+               cudaErrorInvalidConfiguration);
+    return error;
+}
+
 cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void **arguments,
                              size_t shared_bytes, cudaStream_t stream) {
     CUfunction handle;
     CPU_CHECK(prepare(function, shared_bytes, &handle));
-    return CPU_CALL(cuLaunchKernel, handle, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                    (unsigned)shared_bytes, stream, arguments, NULL);
+    return explain(CPU_CALL(cuLaunchKernel, handle, grid.x, grid.y, grid.z, block.x, block.y,
+                            block.z, (unsigned)shared_bytes, stream, arguments, NULL),
+                   grid, block);
 }
 
 cudaError_t cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim3 block,
@@ -61,8 +84,9 @@ cudaError_t cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim3 bl
                                         cudaStream_t stream) {
     CUfunction handle;
     CPU_CHECK(prepare(function, shared_bytes, &handle));
-    return CPU_CALL(cuLaunchCooperativeKernel, handle, grid.x, grid.y, grid.z, block.x, block.y,
-                    block.z, (unsigned)shared_bytes, stream, arguments);
+    return explain(CPU_CALL(cuLaunchCooperativeKernel, handle, grid.x, grid.y, grid.z, block.x,
+                            block.y, block.z, (unsigned)shared_bytes, stream, arguments),
+                   grid, block);
 }
 
 _Static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute), "passed on as they are");
@@ -85,7 +109,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *given, const void *fun
         (CUlaunchAttribute *)given->attrs,
         given->numAttrs,
     };
-    return CPU_CALL(cuLaunchKernelEx, &shape, handle, arguments, NULL);
+    return explain(CPU_CALL(cuLaunchKernelEx, &shape, handle, arguments, NULL), grid, block);
 }
 
 cudaError_t cudaGetKernel(cudaKernel_t *kernel, const void *function) {
