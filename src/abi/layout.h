@@ -24,7 +24,7 @@
 
 /* No device can reach an address below the first or from the second on. */
 #define ADDRESS_LOWEST 0x10000
-#define ADDRESS_LIMIT 0x100000000000000
+#define ADDRESS_LIMIT 0x1000000000000
 
 /* Byte offsets in a twin's constant state. The addresses of its variables follow. */
 #define STATE_MAILBOX 0 /* Mailbox, in pinned host memory */
@@ -32,7 +32,8 @@
 #define STATE_TABLE 16  /* a copy of the size table in device memory; may lag behind */
 #define STATE_MIRROR 24 /* the size table in pinned host memory; always current */
 #define STATE_TWIN 32   /* the host's number for this twin, copied into its faults */
-#define STATE_VARIABLES 40
+#define STATE_LOWEST 40 /* this process has nothing below it */
+#define STATE_VARIABLES 48
 
 #define MAILBOX_FAULTS 1024
 #define MAILBOX_PROBES 64
@@ -64,11 +65,14 @@
 #define SHAPE_KEEP_GOING 0x1000000
 
 /* Byte offsets in the scratch memory, which only kernels use. */
-#define SCRATCH_CLAIMED 0   /* faults numbered so far */
-#define SCRATCH_LOCKS 256   /* one word for each probe record */
-#define SCRATCH_PAGES 1024  /* foreign pages that a probe found to be readable */
+#define SCRATCH_CLAIMED 0  /* faults numbered so far */
+#define SCRATCH_LOCKS 256  /* one word for each probe record */
+#define SCRATCH_PAGES 1024 /* foreign pages that a probe found to be readable */
 #define SCRATCH_PAGE_COUNT 8192
 #define SCRATCH_PAGE_SHIFT 21
-#define SCRATCH_BYTES (SCRATCH_PAGES + 8 * SCRATCH_PAGE_COUNT)
+#define SCRATCH_SITES (SCRATCH_PAGES + 8 * SCRATCH_PAGE_COUNT) /* those already reported */
+#define SCRATCH_SITE_BITS 13
+#define SCRATCH_SITE_TRIES 64
+#define SCRATCH_BYTES (SCRATCH_SITES + 8 * ((1 << SCRATCH_SITE_BITS) + SCRATCH_SITE_TRIES))
 
 #endif

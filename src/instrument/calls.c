@@ -4,8 +4,8 @@
  * here, and the bounds of each pointer parameter that it needs. Bounds that it returns follow its
  * own result. */
 
+#include "base/toolkit.h"
 #include "instrument/twin.h"
-#include "report/toolkit.h"
 
 enum { CONTEXT_CALLERS = 8, CONTEXT_BOUNDS = 16, WORD = 8 };
 
@@ -42,13 +42,21 @@ CallContext calls_context(const Routine *routine, const PtxBuilder *builder) {
         PTX_COMPUTE(builder, PTX_B32, "ld.param.u32", ptx_address(builder, context, 0)), callers};
 }
 
-static bool is_in_own_code(const Twin *twin, const PtxLocation *location) {
-    for (; location; location = location->inlined_at) {
-        const char *file = ptx_location_file(twin->source, location);
-        if (file && !report_is_toolkit_file(file))
-            return true;
+/* Matching a path is slow, and a debug build has thousands of calls. */
+static bool is_own_file(Twin *twin, const PtxLocation *location) {
+    void **known = map_slot(twin->arena, &twin->own_files, &location->file, sizeof location->file);
+    if (!*known) {
+        const char *path = ptx_location_file(twin->source, location);
+        *known =
+            arena_copy(twin->arena, &(bool){path && !toolkit_owns_file(path)}, 1, sizeof(bool));
     }
-    return false;
+    return *(const bool *)*known;
+}
+
+static bool is_in_own_code(Twin *twin, const PtxLocation *location) {
+    while (location && !is_own_file(twin, location))
+        location = location->inlined_at;
+    return location != NULL;
 }
 
 /* Only a few callers fit, so calls within the toolkit's headers are left out. */

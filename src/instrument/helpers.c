@@ -112,20 +112,18 @@ PtxOperand helpers_function(Twin *twin, const char *name) {
     return ptx_symbol(symbol);
 }
 
-static void add_to_module(Twin *twin, PtxSymbol *symbol) {
-    symbol->name = arena_format(twin->arena, "%s%s_%u", symbol->name,
-                                twin->suffix ? twin->suffix : "$ws", twin->module->symbols.count);
-    VEC_PUSH(twin->arena, twin->module->symbols, symbol);
-}
-
 /* The slow path names every shared array, so none can stay inside a function. */
 static void expose_shared_arrays(Twin *twin, PtxFunction *function) {
     uint32_t kept = 0;
     VEC_EACH (variable, function->variables) {
-        if ((*variable)->space == PTX_SPACE_SHARED)
-            add_to_module(twin, *variable);
-        else
-            function->variables.items[kept++] = *variable;
+        PtxSymbol *symbol = *variable;
+        if (symbol->space != PTX_SPACE_SHARED) {
+            function->variables.items[kept++] = symbol;
+            continue;
+        }
+        symbol->name =
+            arena_format(twin->arena, "%s$ws%u", symbol->name, twin->module->symbols.count);
+        VEC_PUSH(twin->arena, twin->module->symbols, symbol);
     }
     function->variables.count = kept;
 }
@@ -133,9 +131,6 @@ static void expose_shared_arrays(Twin *twin, PtxFunction *function) {
 void helpers_finish(Twin *twin) {
     if (!twin->has_slow_path)
         return;
-    PtxSymbol *seen = clone_symbol(twin, helper_symbol(twin, "__warpsan_seen"));
-    seen->length = twin->options.keep_going ? twin->info->sites.count : 1;
-    add_to_module(twin, seen);
     VEC_EACH (routine, twin->routines)
         expose_shared_arrays(twin, (*routine)->function);
 }

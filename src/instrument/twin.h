@@ -100,7 +100,7 @@ struct Twin {
     PtxSymbols shared;       /* all shared arrays that it names */
     bool uses_reserved_shared;
     VEC(Demand) demands;
-    Map strings, frames, gaps;
+    Map strings, frames, gaps, own_files;
 
     const PtxModule *helpers;
     PtxSymbol *state;

@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 static const CUfunction_attribute inherited[TWIN_INHERITED_ATTRIBUTES] = {
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -92,6 +93,14 @@ static bool link_variables(Twin *twin, uint64_t *addresses, Refusal *refusal) {
     return true;
 }
 
+/* Only a program that is not position-independent has memory in the first 4 GiB, from its own
+ * image up. Below that, a null pointer with a large index is wild without asking the hardware. */
+static uint64_t lowest_address(void) {
+    enum { MEBIBYTE = 1 << 20 };
+    uint64_t image = getauxval(AT_PHDR) / MEBIBYTE * MEBIBYTE;
+    return image < ADDRESS_LOWEST ? ADDRESS_LOWEST : image < UINT32_MAX ? image : UINT32_MAX;
+}
+
 static bool upload_state(const Twin *twin, uint64_t *state, size_t bytes, Refusal *refusal) {
     Context *context = twin->instance->context;
     state[STATE_MAILBOX / sizeof *state] = (uintptr_t)context->mailbox;
@@ -99,6 +108,7 @@ static bool upload_state(const Twin *twin, uint64_t *state, size_t bytes, Refusa
     state[STATE_TABLE / sizeof *state] = context->table;
     state[STATE_MIRROR / sizeof *state] = context->mirror;
     state[STATE_TWIN / sizeof *state] = twin->number;
+    state[STATE_LOWEST / sizeof *state] = lowest_address();
     CUdeviceptr address = 0;
     size_t room = 0;
     CUresult result = find_own_constant(twin, TWIN_STATE_SYMBOL, &address, &room);

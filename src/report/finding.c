@@ -1,9 +1,9 @@
 #include "report/finding.h"
 
+#include "base/toolkit.h"
 #include "report/demangle.h"
 #include "report/source.h"
 #include "report/symbols.h"
-#include "report/toolkit.h"
 
 typedef struct Resolver {
     Arena *arena;
@@ -27,7 +27,7 @@ static void resolve_device_frames(Arena *arena, ReportFinding *finding) {
             .file = frame->file,
             .line = frame->line,
             .column = frame->column,
-            .in_toolkit = report_is_toolkit_file(frame->file),
+            .in_toolkit = toolkit_owns_file(frame->file),
         };
         if (!place.function && index + 1 == error->frame_count)
             place.function = error->kernel;

@@ -1,7 +1,7 @@
 #include "report/symbols.h"
 
+#include "base/toolkit.h"
 #include "report/demangle.h"
-#include "report/toolkit.h"
 
 #include <backtrace.h>
 #include <errno.h>
@@ -129,15 +129,15 @@ static bool stands_for_kernel(const ReportPlace *place, const char *kernel, bool
 }
 
 static bool is_toolkit(const ReportPlace *place) {
-    return place->file ? report_is_toolkit_file(place->file)
-                       : place->function && report_is_toolkit_function(place->function);
+    return place->file ? toolkit_owns_file(place->file)
+                       : place->function && toolkit_owns_function(place->function);
 }
 
 static ReportPlaces keep_own_places(Arena *arena, ReportPlaces all, const char *kernel) {
     ReportPlaces own = {0};
     bool follows_stub = false;
     VEC_EACH (place, all) {
-        if (place->function && report_is_launch_stub(place->function)) {
+        if (place->function && toolkit_is_launch_stub(place->function)) {
             /* All that came before lies inside the runtime, whatever it is called. */
             own.count = 0;
             follows_stub = true;

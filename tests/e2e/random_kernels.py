@@ -184,8 +184,7 @@ class Writer:
 class Stray:
     line: int
     space: str
-    access: str
-    size: int
+    access: str  # no size: the compiler may read only the half of a value that is used
 
 
 class Launch:
@@ -217,7 +216,7 @@ class Launch:
         if not self.bounded:
             return content(index)
         if not 0 <= position < array.length:
-            self.strays.add(Stray(self.kernel.first_line + line, space, access, array.size))
+            self.strays.add(Stray(self.kernel.first_line + line, space, access))
             return 0
         if access == "write":
             self.cells[name][position] = content(index)

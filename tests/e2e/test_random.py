@@ -16,7 +16,7 @@ def plans(chosen):
 
 def reported(outcome):
     assert {error["kind"] for error in outcome.errors} <= {"out-of-bounds"}
-    return {(e["line"], e["space"], e["access"], e["size"]) for e in outcome.errors}
+    return {(e["line"], e["space"], e["access"]) for e in outcome.errors}
 
 
 @pytest.mark.parametrize(("level", "passes"), LEVELS_AND_PASSES)

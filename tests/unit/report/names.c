@@ -1,9 +1,9 @@
 /* Demangling, escaping, source lines, and telling the toolkit's code from the user's. */
+#include "base/toolkit.h"
 #include "base/vec.h"
 #include "report/demangle.h"
 #include "report/escape.h"
 #include "report/source.h"
-#include "report/toolkit.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -100,23 +100,23 @@ static void recognises_toolkit_files(void **state) {
         "",
     };
     for (size_t index = 0; index < COUNT_OF(toolkit); index++)
-        if (!report_is_toolkit_file(toolkit[index]))
+        if (!toolkit_owns_file(toolkit[index]))
             fail_msg("%s was taken for the user's", toolkit[index]);
     for (size_t index = 0; index < COUNT_OF(own); index++)
-        if (report_is_toolkit_file(own[index]))
+        if (toolkit_owns_file(own[index]))
             fail_msg("%s was taken for the toolkit's", own[index]);
 }
 
 static void recognises_toolkit_functions(void **state) {
     (void)state;
-    assert_true(report_is_toolkit_function("cudaMalloc"));
-    assert_true(report_is_toolkit_function("cudaMallocPitch_v2"));
-    assert_true(report_is_toolkit_function("libcudart_static_0a1b"));
-    assert_true(report_is_toolkit_function("cudaError cudaMalloc<int>(int**, unsigned long)"));
-    assert_true(report_is_toolkit_function("void thrust::fill<int*>(int*, int*)"));
-    assert_false(report_is_toolkit_function("cudaCheck(int)"));
-    assert_false(report_is_toolkit_function("solve(thrust::device_ptr<int>)"));
-    assert_false(report_is_toolkit_function("main"));
+    assert_true(toolkit_owns_function("cudaMalloc"));
+    assert_true(toolkit_owns_function("cudaMallocPitch_v2"));
+    assert_true(toolkit_owns_function("libcudart_static_0a1b"));
+    assert_true(toolkit_owns_function("cudaError cudaMalloc<int>(int**, unsigned long)"));
+    assert_true(toolkit_owns_function("void thrust::fill<int*>(int*, int*)"));
+    assert_false(toolkit_owns_function("cudaCheck(int)"));
+    assert_false(toolkit_owns_function("solve(thrust::device_ptr<int>)"));
+    assert_false(toolkit_owns_function("main"));
 }
 
 int main(void) {

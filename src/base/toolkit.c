@@ -1,4 +1,4 @@
-#include "report/toolkit.h"
+#include "base/toolkit.h"
 
 #include "base/vec.h"
 
@@ -64,7 +64,7 @@ static bool matches(const char *const *patterns, size_t count, const char *strin
     return false;
 }
 
-bool report_is_toolkit_file(const char *path) {
+bool toolkit_owns_file(const char *path) {
     /* The toolkit has only headers, so a source file is the user's wherever it lies. */
     if (matches(source_patterns, COUNT_OF(source_patterns), path))
         return false;
@@ -76,13 +76,13 @@ bool report_is_toolkit_file(const char *path) {
     return false;
 }
 
-bool report_is_toolkit_function(const char *name) {
+bool toolkit_owns_function(const char *name) {
     /* The start is enough, and extended patterns are slow on the whole of a template's name. */
     char start[96] = "";
     strncat(start, name, sizeof start - 1);
     return matches(function_patterns, COUNT_OF(function_patterns), start);
 }
 
-bool report_is_launch_stub(const char *name) {
+bool toolkit_is_launch_stub(const char *name) {
     return strstr(name, "__device_stub_") != NULL;
 }

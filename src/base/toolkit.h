@@ -1,17 +1,17 @@
 /* Tells the CUDA toolkit's code from the user's. Only names are looked at, never the disk: the
  * program may have been built on another machine. */
-#ifndef WARPSAN_REPORT_TOOLKIT_H
-#define WARPSAN_REPORT_TOOLKIT_H
+#ifndef WARPSAN_BASE_TOOLKIT_H
+#define WARPSAN_BASE_TOOLKIT_H
 
 #include <stdbool.h>
 
 /* A header of the toolkit or of CCCL (CUB, Thrust, libcu++), or a file that nvcc generates. */
-bool report_is_toolkit_file(const char *path);
+bool toolkit_owns_file(const char *path);
 
 /* For a host function with no file: takes its demangled name. */
-bool report_is_toolkit_function(const char *name);
+bool toolkit_owns_function(const char *name);
 
 /* One of the functions that nvcc puts between <<<...>>> and the runtime. */
-bool report_is_launch_stub(const char *name);
+bool toolkit_is_launch_stub(const char *name);
 
 #endif
