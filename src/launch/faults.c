@@ -3,6 +3,7 @@
 #include "launch/arguments.h"
 #include "launch/diagnose.h"
 #include "launch/runtime.h"
+#include "launch/twin.h"
 #include "memory/capture.h"
 #include "memory/store.h"
 #include "memory/thread.h"
@@ -62,6 +63,19 @@ static bool blame_probe(const Context *context) {
             return true;
     }
     return false;
+}
+
+/* A probe that succeeded leaves its record behind, with no sequence. */
+static void note_unbounded_pointers(const Context *context) {
+    twin_lock_all();
+    for (uint32_t i = 0; i < MAILBOX_PROBES; i++) {
+        const Fault *probe = &context->mailbox->probes[i];
+        const Twin *twin = probe->sequence || !probe->twin ? NULL : twin_by_number(probe->twin);
+        if (twin)
+            report_count(report_counter(REPORT_UNCHECKED_INSTRUCTION, twin->name,
+                                        "pointers to memory that is not from cudaMalloc", NULL));
+    }
+    twin_unlock_all();
 }
 
 static void note_failure(Context *context, CUresult failure) {
@@ -137,6 +151,7 @@ void faults_settle(Context *context, int patience_ms) {
         report_note("kernels were still running at the end, so errors may have been missed");
     note_failure(context, result);
     drain_past_holes(context);
+    note_unbounded_pointers(context);
 }
 
 static void *watch(void *unused) {
