@@ -32,6 +32,10 @@ def test_indirect_calls(warpsan, level):
     warpsan(INDIRECT[level], *INDIRECT[level].cases).assert_unharmed()
 
 
+def test_small_atomics_are_checked_when_optimised(warpsan):
+    warpsan(INDIRECT["O3"], "small_atomics").assert_clean()
+
+
 def test_per_thread_default_stream(warpsan):
     outcome = warpsan(PER_THREAD_STREAM, "many_host_threads")
     outcome.assert_clean()

@@ -2,8 +2,6 @@
 // Every launch here must be checked.
 #include "harness.h"
 
-#include <cuda/atomic>
-
 // ---- Pointers outside their object ----
 
 __global__ void fill_range(int *biased, ptrdiff_t first) {
@@ -183,19 +181,6 @@ CASE(widened_loads) {
     float *out = zeros<float>(3);
     lengths<<<1, 3>>>((Point *)counting<float>(11), out);
     EXPECT(fetch(out + 2) == 27);
-}
-
-__global__ void count_small(unsigned char *bytes, unsigned short *shorts) {
-    cuda::atomic_ref<unsigned char, cuda::thread_scope_device>(bytes[4]).fetch_add(1);
-    cuda::atomic_ref<unsigned short, cuda::thread_scope_device>(shorts[2]).fetch_add(2);
-}
-
-// libcu++ works on the whole 4-byte word, which here reaches past the end.
-CASE(small_atomics) {
-    auto *bytes = zeros<unsigned char>(5);
-    auto *shorts = zeros<unsigned short>(3);
-    count_small<<<1, 4>>>(bytes, shorts);
-    EXPECT(fetch(bytes + 4) == 4 && fetch(shorts + 2) == 8);
 }
 
 // ---- Accesses that never happen ----

@@ -1,6 +1,8 @@
 // Indirect calls. They have a module to themselves because they change how all of it is checked.
 #include "harness.h"
 
+#include <cuda/atomic>
+
 using Reader = int (*)(const int *);
 
 __device__ __noinline__ int read_first(const int *a) {
@@ -64,4 +66,18 @@ CASE(virtual_calls_across_kernels) {
     drain<<<1, 2>>>(sources, out);
     drain<<<1, 2>>>(sources, out);
     EXPECT(fetch(out) == -2 && fetch(out + 1) == 11);
+}
+
+// With -G, libcu++ calls through a function pointer.
+__global__ void count_small(unsigned char *bytes, unsigned short *shorts) {
+    cuda::atomic_ref<unsigned char, cuda::thread_scope_device>(bytes[4]).fetch_add(1);
+    cuda::atomic_ref<unsigned short, cuda::thread_scope_device>(shorts[2]).fetch_add(2);
+}
+
+// libcu++ works on the whole 4-byte word, which here reaches past the end.
+CASE(small_atomics) {
+    auto *bytes = zeros<unsigned char>(5);
+    auto *shorts = zeros<unsigned short>(3);
+    count_small<<<1, 4>>>(bytes, shorts);
+    EXPECT(fetch(bytes + 4) == 4 && fetch(shorts + 2) == 8);
 }
