@@ -16,9 +16,19 @@ bool cli_is_source(const char *path) {
     return dot && dot != name && !strcmp(dot, SUFFIX);
 }
 
+/* The toolkit that make fetches where none is installed, or NULL. The link is resolved because
+ * reports know the toolkit's headers by their real path. */
+static char *find_fetched_toolkit(const char *libraries) {
+    char *link = cli_format("%s/deps/cuda", libraries);
+    char *home = realpath(link, NULL);
+    free(link);
+    return home;
+}
+
 /* Tries PATH, then where the toolkit usually is. `command` has a free first item. */
-static CliEnding run_nvcc(CliList *command) {
-    const char *homes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
+static CliEnding run_nvcc(CliList *command, const char *libraries) {
+    char *fetched = find_fetched_toolkit(libraries);
+    const char *homes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda", fetched};
     command->items[0] = "nvcc";
     CliEnding ending = cli_run_process(command->items, true);
     for (size_t index = 0; index < COUNT_OF(homes) && ending.start_error; index++) {
@@ -29,11 +39,13 @@ static CliEnding run_nvcc(CliList *command) {
         ending = cli_run_process(command->items, true);
         free(path);
     }
+    free(fetched);
     return ending;
 }
 
 /* The user's flags come last, where nvcc lets them win and the linker wants libraries. */
-static CliEnding compile(const CliConfig *config, bool cpu_device, const char *program) {
+static CliEnding compile(const CliConfig *config, bool cpu_device, const char *libraries,
+                         const char *program) {
     const char *source = config->operands.items[0];
     char *not_a_flag = cli_format("%s%s", *source == '-' ? "./" : "", source);
     const char *fixed[] = {"", "-g", "-lineinfo", not_a_flag, "-o", program};
@@ -46,7 +58,7 @@ static CliEnding compile(const CliConfig *config, bool cpu_device, const char *p
     }
     for (size_t index = 0; index < config->nvcc_flags.count; index++)
         cli_list_add(&command, config->nvcc_flags.items[index]);
-    CliEnding ending = run_nvcc(&command);
+    CliEnding ending = run_nvcc(&command, libraries);
     free((void *)command.items);
     free(not_a_flag);
     return ending;
@@ -62,7 +74,8 @@ static char *name_program(const char *source, const char *run_folder) {
     return program;
 }
 
-char *cli_compile(const CliConfig *config, const ReportSettings *settings, CliEnding *ending) {
+char *cli_compile(const CliConfig *config, const ReportSettings *settings, const char *libraries,
+                  CliEnding *ending) {
     const char *source = config->operands.items[0];
     if (access(source, R_OK) != 0) {
         *ending = (CliEnding){.status = errno == ENOENT ? CLI_NOT_FOUND : CLI_CANNOT_RUN};
@@ -70,7 +83,7 @@ char *cli_compile(const CliConfig *config, const ReportSettings *settings, CliEn
         return NULL;
     }
     char *program = name_program(source, settings->run_folder);
-    *ending = compile(config, settings->cpu_device, program);
+    *ending = compile(config, settings->cpu_device, libraries, program);
     if (!ending->status && access(program, F_OK) == 0)
         return program;
     if (ending->start_error)

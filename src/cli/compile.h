@@ -9,6 +9,7 @@ bool cli_is_source(const char *path);
 
 /* Compiles the config's first operand into the run's folder and returns the program's path, which
  * the caller frees. Otherwise it returns NULL after a message, and `ending` says how to exit. */
-char *cli_compile(const CliConfig *config, const ReportSettings *settings, CliEnding *ending);
+char *cli_compile(const CliConfig *config, const ReportSettings *settings, const char *libraries,
+                  CliEnding *ending);
 
 #endif

@@ -55,8 +55,9 @@ static void run_in_folder(Run *run, const char *libraries, const char *folder) {
     settings.run_folder = folder;
 
     const char *operand = run->config->operands.items[0];
-    char *program = cli_is_source(operand) ? cli_compile(run->config, &settings, &run->ending)
-                                           : cli_format("%s", operand);
+    char *program = cli_is_source(operand)
+                        ? cli_compile(run->config, &settings, libraries, &run->ending)
+                        : cli_format("%s", operand);
     if (program)
         run_program(run, program, libraries, &settings);
     free(program);
