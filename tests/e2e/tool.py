@@ -106,6 +106,8 @@ def execute(command: list[str], environment: dict[str, str], stdin: str = "") ->
 def binary(program: Program) -> str:
     if program.gpu_only and DEVICE != "gpu":
         pytest.skip("needs a GPU")
+    if "-lcublas" in program.flags and not (TOOLKIT / "include/cublas_v2.h").exists():
+        pytest.skip("needs a toolkit with cuBLAS")
     return str(build(program, DEVICE))
 
 
