@@ -9,14 +9,19 @@ USES_memory := base abi report
 USES_launch := base abi ptx image analysis instrument report memory
 USES_cpu := base ptx image
 
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*/*.c))
+UNIT_SOURCES := $(wildcard tests/unit/*/*.c)
+UNIT_FOLDERS := $(sort $(patsubst tests/unit/%/,%,$(dir $(UNIT_SOURCES))))
+UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/tests/%)
 
 define unit_test_rule
 $(BUILD)/tests/$(1)/%: $(BUILD)/obj/tests/unit/$(1)/%.o $(call objects,$(1) $(USES_$(1)))
 	@mkdir -p $$(@D)
-	$$(CC) $$(CFLAGS) $$(LDFLAGS) $$^ $$(STATIC_LIBS) -lcmocka -lpthread -ldl -lm -o $$@
+	$$(CC) $$(CFLAGS) $$(LDFLAGS) $$^ $$(STATIC_LIBS) -lcmocka -lpthread -ldl -lm \
+		-Wl,-rpath,$(DEPS)/lib -o $$@
 endef
-$(foreach folder,$(notdir $(wildcard tests/unit/*)),$(eval $(call unit_test_rule,$(folder))))
+$(foreach folder,$(UNIT_FOLDERS),$(eval $(call unit_test_rule,$(folder))))
+
+$(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o): | $(NEED_CMOCKA)
 
 .PHONY: unit-tests
 unit-tests: $(UNIT_TESTS)

@@ -15,7 +15,7 @@ $(BUILD)/obj/src/cpu/%.o: PROJECT_FLAGS += -fno-strict-aliasing -fno-math-errno 
 cpu_declarations = printf '\043include <%s>\n' $(1) | $(CC) -E -P -isystem $(CUDA_HOME)/include -x c -
 cpu_list = grep -oP $(1) | tr -d ' (=' | LC_ALL=C sort -u | sed 's/.*/$(2)(&)/' > $@
 
-$(CPU_GENERATED):
+$(CPU_GENERATED): | $(NEED_CUDA)
 	@mkdir -p $@
 $(CPU_GENERATED)/driver_functions.def: | $(CPU_GENERATED)
 	$(call cpu_declarations,cuda.h) | $(call cpu_list,'\bcu[A-Z]\w* *\x28',FUNCTION)

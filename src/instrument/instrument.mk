@@ -1,4 +1,4 @@
-$(BUILD)/generated/helpers.ptx: src/instrument/device/helpers.ptx src/abi/layout.h
+$(BUILD)/generated/helpers.ptx: src/instrument/device/helpers.ptx src/abi/layout.h | $(NEED_CUDA)
 	@mkdir -p $(@D)
 	$(CC) -E -P -undef -x c -Isrc $< -o $@
 
