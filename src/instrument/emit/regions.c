@@ -5,7 +5,7 @@
 #include "instrument/emit/tests.h"
 
 /* Addresses and conditions that are computed early wait in registers, which limits them. */
-enum { MAX_ADDRESS_WORDS = 16, MAX_GROUPS = 24 };
+enum { MAX_ADDRESS_WORDS = 16, MAX_GROUPS = 12 };
 
 typedef struct Region {
     Routine *routine;
@@ -59,14 +59,19 @@ static uint32_t added_words(const Region *region, const Check *check) {
     VEC_EACH (group, region->groups)
         if ((*group)->base == base)
             return 0;
-    return check->space > PTX_SPACE_GLOBAL ? 1 : 2;
+    return (check->space > PTX_SPACE_GLOBAL ? 1 : 2) + (paths_condition(&region->paths) != NULL);
+}
+
+/* A conditional atomic keeps its branch anyway, so testing it early would only cost. */
+static bool fits(const Region *region, const Check *check) {
+    return region->address_words + added_words(region, check) <= MAX_ADDRESS_WORDS &&
+           region->groups.count < MAX_GROUPS && stage_of(region, check) != HOIST_NEVER &&
+           (check->site.access != TWIN_ATOMIC || !paths_condition(&region->paths));
 }
 
 static Group *add_group(Region *region, const Block *block, Check *check) {
     const Twin *twin = region->routine->twin;
-    if (region->is_open &&
-        (region->address_words + added_words(region, check) > MAX_ADDRESS_WORDS ||
-         region->groups.count == MAX_GROUPS || stage_of(region, check) == HOIST_NEVER))
+    if (region->is_open && !fits(region, check))
         close_region(region);
     if (!region->is_open)
         open_region(region, block, check->marker);
