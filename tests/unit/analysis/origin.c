@@ -1,0 +1,67 @@
+/* Which object an address is held to. */
+#include "analysis/origin.h"
+
+#include "kernels.h"
+
+enum { A = 1, B = 2, C = 4 }; /* the arguments, as Root.words has them */
+
+static Root root_of_store(const Ssa *ssa) {
+    const PtxStatement *store = last_store(ssa);
+    return origin_root(origin_of_operand(origins_build(&arena, ssa), store, &store->operands[0]));
+}
+
+/* The body leaves the address in x0. */
+static Root root_of(const char *declarations, const char *body) {
+    return root_of_store(analyse(declarations, arena_format(&arena, "%s st.u8 [x0], 0;", body)));
+}
+
+static void assert_argument(const char *body, uint64_t words) {
+    Root root = root_of("", body);
+    assert_false(root.is_weak);
+    assert_int_equal(root.words, words);
+}
+
+static void follows_arithmetic(void **state) {
+    (void)state;
+    assert_argument("mad.wide.u32 x0, n, 4, b;", B);
+    assert_argument("sub.s64 x1, b, a; add.s64 x0, a, x1;", B);
+    assert_argument("add.s64 x1, c, 15; and.b64 x2, x1, -16; or.b64 x0, x2, 4;", C);
+    assert_argument("add.s64 x0, a, c;", A | C);
+    assert_argument("mov.b64 x0, a; again: add.s64 x0, x0, 4; @p bra again;", A);
+}
+
+static void suspects_scaled_arguments(void **state) {
+    (void)state;
+    Root root = root_of("", "shl.b64 x1, b, 2; add.s64 x0, a, x1;");
+    assert_int_equal(root.words, A);
+    assert_int_equal(root.suspects, B);
+}
+
+static void merges_different_pointers(void **state) {
+    (void)state;
+    const char *const bodies[] = {"selp.b64 x0, a, b, p;",
+                                  "mov.b64 x0, a; @p bra on; mov.b64 x0, b; on:"};
+    for (size_t i = 0; i < COUNT_OF(bodies); i++) {
+        Root root = root_of("", bodies[i]);
+        assert_int_equal(root.count, 1);
+        assert_int_equal(root.sources[0]->kind, SOURCE_MERGE);
+        assert_false(root.is_weak || root.sources[0]->is_loose);
+    }
+}
+
+static void only_guesses_after_a_difference_of_loaded_pointers(void **state) {
+    (void)state;
+    assert_true(root_of("", "ld.u64 x1, [a]; ld.u64 x2, [a+8]; sub.s64 x3, x2, x1;"
+                            "shr.s64 x3, x3, 2; shl.b64 x3, x3, 2; add.s64 x0, x1, x3;")
+                    .is_weak);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(follows_arithmetic),
+        cmocka_unit_test(suspects_scaled_arguments),
+        cmocka_unit_test(merges_different_pointers),
+        cmocka_unit_test(only_guesses_after_a_difference_of_loaded_pointers),
+    };
+    return cmocka_run_group_tests(tests, NULL, free_arena);
+}

@@ -1,0 +1,100 @@
+/* What the twins of small kernels check, leave out and refuse. */
+#include "../analysis/kernels.h"
+#include "instrument/instrument.h"
+
+typedef struct Built {
+    const char *ptx; /* NULL if it was refused */
+    TwinInfo info;
+    Error error;
+} Built;
+
+static Built build(const char *declarations, const char *body, TwinOptions options) {
+    Built built = {0};
+    Text ptx = {0};
+    if (instrument_kernel(&arena, read_kernel(declarations, body), "k", &options, &ptx, &built.info,
+                          &built.error)) {
+        built.ptx = arena_string(&arena, ptx.bytes, ptx.length);
+        read_module(built.ptx);
+    }
+    text_free(&ptx);
+    return built;
+}
+
+static uint32_t sites(const char *declarations, const char *body, TwinOptions options) {
+    Built built = build(declarations, body, options);
+    assert_non_null(built.ptx);
+    return built.info.sites.count;
+}
+
+static const TwinOptions plain = {0};
+
+static void drops_only_what_cannot_stray(void **state) {
+    (void)state;
+    const char *array = ".shared .align 4 .b8 s[256];";
+    const char *by_thread = "mov.u32 r1, %tid.x; mov.u32 r2, s; mad.lo.u32 r3, r1, 4, r2;"
+                            "st.shared.u32 [r3], 0;";
+    assert_int_equal(sites(array, "st.shared.u32 [s+252], 0;", plain), 0);
+    assert_int_equal(sites(array, "st.shared.u32 [s+256], 0;", plain), 1);
+    assert_int_equal(sites(array, "st.shared.u32 [s+2], 0;", plain), 1);
+    assert_int_equal(sites(array, by_thread, plain), 1);
+    assert_int_equal(sites(array, by_thread, (TwinOptions){.block = {65, 1, 1}}), 1);
+    Built fitted = build(array, by_thread, (TwinOptions){.block = {64, 1, 1}});
+    assert_int_equal(fitted.info.sites.count, 0);
+    assert_true(fitted.info.needs_block);
+}
+
+static void drops_a_repeat_only_behind_a_check_that_ran(void **state) {
+    (void)state;
+    assert_int_equal(sites("", "st.u32 [a], 0; st.u16 [a], 1;", plain), 1);
+    assert_int_equal(sites("", "st.u16 [a], 0; st.u32 [a], 1;", plain), 2);
+    assert_int_equal(sites("", "@p st.u32 [a], 0; st.u32 [a], 1;", plain), 2);
+    assert_int_equal(sites("", "@p bra on; st.u32 [a], 0; on: st.u32 [a], 1;", plain), 2);
+    assert_int_equal(sites("", "st.u32 [a], 0; st.u32 [a], 1;", (TwinOptions){.keep_going = 1}), 2);
+}
+
+static void counts_only_the_used_bytes_of_a_load(void **state) {
+    (void)state;
+    TwinInfo info =
+        build("", "ld.v4.u32 {r0, r1, r2, r3}, [a]; st.v2.u32 [b], {r1, r2};", plain).info;
+    uint32_t loads = 0;
+    VEC_EACH (site, info.sites)
+        loads += site->access == TWIN_READ && site->first_used == 4 && site->end_used == 12;
+    assert_int_equal(loads, 1);
+}
+
+static void names_what_it_does_not_check(void **state) {
+    (void)state;
+    const char *const cases[][2] = {
+        {"cp.async.ca.shared.global [n], [a], 4;", "cp.async"},
+        {"ld.shared::cluster.u32 r0, [n];", "another block's shared memory"},
+        {"ld.param.u32 r0, [a];", "arrays in by-value parameters"},
+        {"invented.u32 r0, [a];", "invented"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        TwinInfo info = build("", cases[i][0], plain).info;
+        assert_int_equal(info.gaps.count, 1);
+        assert_string_equal(info.strings.items + info.gaps.items[0].what, cases[i][1]);
+    }
+}
+
+static void assert_refused(Built built, const char *reason) {
+    assert_null(built.ptx);
+    assert_non_null(strstr(built.error.message, reason));
+}
+
+static void refuses_with_a_reason(void **state) {
+    (void)state;
+    assert_refused(build(".func f() { ret; }", "mov.u64 x0, f;", plain), "function pointers");
+    assert_refused(build(".extern .func f();", "call f;", plain), "another module");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(drops_only_what_cannot_stray),
+        cmocka_unit_test(drops_a_repeat_only_behind_a_check_that_ran),
+        cmocka_unit_test(counts_only_the_used_bytes_of_a_load),
+        cmocka_unit_test(names_what_it_does_not_check),
+        cmocka_unit_test(refuses_with_a_reason),
+    };
+    return cmocka_run_group_tests(tests, NULL, free_arena);
+}
