@@ -29,7 +29,7 @@ typedef struct Source {
     uint64_t words;           /* the arguments that it may be: bit n is Origins.words[n] */
     bool is_pointer;          /* the code uses it as an address */
     bool is_foreign;          /* it may be something other than an argument */
-    bool is_loose;            /* it may be something other than an argument or a variable */
+    bool is_loose;            /* it may be something other than an argument or a sized variable */
 } Source;
 
 typedef struct Term {
@@ -79,6 +79,9 @@ Origins *origins_build(Arena *arena, const Ssa *ssa);
 Origin origin_of_operand(const Origins *origins, const PtxStatement *statement,
                          const PtxOperand *operand);
 Root origin_root(Origin origin);
+
+/* Whether the code can tell where a symbol starts and ends. */
+bool origin_can_bound(const PtxSymbol *variable);
 
 /* The .param variable that an address operand names, and the offset in it; NULL if not constant. */
 const PtxSymbol *origin_param_place(const Ssa *ssa, const PtxStatement *statement,

@@ -8,19 +8,27 @@ Source *origin_new_source(Arena *arena, Origins *origins, Source model) {
     return source;
 }
 
+bool origin_can_bound(const PtxSymbol *variable) {
+    return !variable->function && variable->space >= PTX_SPACE_GLOBAL &&
+           variable->space <= PTX_SPACE_CONST &&
+           (ptx_symbol_size(variable) || variable->space == PTX_SPACE_SHARED);
+}
+
 static Source *source_at(Arena *arena, Origins *origins, SourceKind kind, const PtxSymbol *symbol,
                          int64_t offset) {
     const OriginPlace place = {symbol, offset};
     void **slot = map_slot(arena, &origins->by_place, &place, sizeof place);
     if (*slot || (kind == SOURCE_ARGUMENT && origins->words.count == ORIGIN_MAX_WORDS))
         return *slot;
+    bool is_loose =
+        kind == SOURCE_PARAMETER || (kind == SOURCE_SYMBOL && !origin_can_bound(symbol));
     Source *source = origin_new_source(arena, origins,
                                        (Source){.kind = kind,
                                                 .symbol = symbol,
                                                 .offset = offset,
                                                 .is_pointer = kind == SOURCE_SYMBOL,
                                                 .is_foreign = kind != SOURCE_ARGUMENT,
-                                                .is_loose = kind == SOURCE_PARAMETER});
+                                                .is_loose = is_loose});
     if (kind == SOURCE_ARGUMENT) {
         source->words = 1ULL << origins->words.count;
         VEC_PUSH(arena, origins->words, source);

@@ -26,7 +26,7 @@ Bounds bounds_load(const PtxBuilder *builder, const PtxSymbol *param, uint64_t o
 }
 
 Bounds bounds_of_variable(const PtxBuilder *builder, const PtxSymbol *variable) {
-    if (!check_can_bound(variable))
+    if (!origin_can_bound(variable))
         return bounds_unnamed();
     Bounds bounds = {.size = ptx_integer((int64_t)ptx_symbol_size(variable))};
     bounds.base = ptx_compute(builder, PTX_B64,

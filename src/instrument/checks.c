@@ -104,12 +104,6 @@ static const PtxSymbol *sole_variable(const Root *root) {
                                                                        : NULL;
 }
 
-bool check_can_bound(const PtxSymbol *variable) {
-    return !variable->function && variable->space >= PTX_SPACE_GLOBAL &&
-           variable->space <= PTX_SPACE_CONST &&
-           (ptx_symbol_size(variable) || variable->space == PTX_SPACE_SHARED);
-}
-
 /* A shared address of unknown origin must be in one of the kernel's arrays. Try the largest. */
 static bool guess_shared_array(const Twin *twin, Check *check) {
     if (!twin->shared.count || twin->uses_reserved_shared)
@@ -128,7 +122,7 @@ static const char *settle_root(const Twin *twin, Check *check) {
     PtxSpace space = check->space;
     if (variable && variable->space == PTX_SPACE_PARAM)
         return "arrays in by-value parameters";
-    if (variable && check_can_bound(variable) && (!space || space == variable->space)) {
+    if (variable && origin_can_bound(variable) && (!space || space == variable->space)) {
         check->variable = variable;
         return NULL;
     }

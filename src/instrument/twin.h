@@ -128,7 +128,6 @@ Routine *clone_callee(const Twin *twin, const PtxStatement *call);
 /* checks.c */
 void checks_collect(Routine *routine);
 void check_drop(Routine *routine, Check *check);
-bool check_can_bound(const PtxSymbol *variable);
 bool check_is_marker(const PtxStatement *statement);
 bool check_same_object(const Check *a, const Check *b);
 Check **checks_by_id(const Routine *routine, const Ssa *ssa); /* by their markers' ids */

@@ -456,3 +456,18 @@ CASE(free_waits_for_the_kernel) {
     check(cudaFree(one));
     EXPECT(fetch(out) == 3000);
 }
+
+struct Table {
+    int items[4];
+};
+
+__global__ void argument_or_buffer(const __grid_constant__ Table table, int *a, int which) {
+    const int *from = which ? table.items : a;
+    a[4 + threadIdx.x] = from[threadIdx.x];
+}
+
+CASE(argument_or_buffer) {
+    int *a = counting(8);
+    argument_or_buffer<<<1, 4>>>({{5, 6, 7, 8}}, a, 1);
+    EXPECT(fetch(a + 7) == 8);
+}
