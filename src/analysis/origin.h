@@ -44,6 +44,7 @@ typedef enum OriginFlag {
     ORIGIN_FOREIGN_ADDEND = 1 << 3, /* and that is no argument */
     ORIGIN_HAS_DIFFERENCE = 1 << 4, /* the rest holds a difference of sources */
     ORIGIN_TAINTED = 1 << 5,        /* the rest may well lead to another object */
+    ORIGIN_HIDES_SOURCE = 1 << 6,   /* the rest was made from some source */
 } OriginFlag;
 
 typedef struct Origin {

@@ -51,6 +51,7 @@ bool origin_has_negative_term(const Origin *origin) {
 
 static void move_to_rest(Origin *origin, const Source *source) {
     origin->suspects |= source->words;
+    origin->flags |= ORIGIN_HIDES_SOURCE;
     keep_zeros(origin, source_zeros(source));
 }
 
@@ -129,9 +130,18 @@ Origin origin_add(Origin a, Origin b, int32_t sign_of_b) {
     return sum;
 }
 
+/* In x + (q - p), where x is a pointer that we lost track of, q is only part of the index. */
+static bool may_be_mere_index(const Origin *origin) {
+    int32_t balance = 0;
+    for (uint32_t i = 0; i < origin->count; i++)
+        balance += origin->terms[i].factor;
+    return balance <= 0 && origin->flags & ORIGIN_HIDES_SOURCE;
+}
+
 Root origin_root(Origin origin) {
     note_difference(&origin);
     Root root = {0};
+    bool is_index = may_be_mere_index(&origin);
     bool has_foreign = origin.flags & ORIGIN_FOREIGN_ADDEND, only_arguments = true;
     uint32_t added = has_foreign;
     for (uint32_t i = 0; i < origin.count; i++) {
@@ -148,7 +158,8 @@ Root origin_root(Origin origin) {
     }
     bool is_variable = root.count == 1 && root.sources[0]->kind == SOURCE_SYMBOL;
     /* The host sees through differences of arguments. Nobody can for other sources. */
-    root.is_weak = !root.count || origin.flags & ORIGIN_TAINTED || origin.subtracted & root.words ||
+    root.is_weak = !root.count || is_index || origin.flags & ORIGIN_TAINTED ||
+                   origin.subtracted & root.words ||
                    (origin_has_negative_term(&origin) && added > 1 && has_foreign) ||
                    (origin.flags & ORIGIN_HAS_DIFFERENCE && !only_arguments && !is_variable);
     root.words = only_arguments ? root.words : 0;

@@ -471,3 +471,14 @@ CASE(argument_or_buffer) {
     argument_or_buffer<<<1, 4>>>({{5, 6, 7, 8}}, a, 1);
     EXPECT(fetch(a + 7) == 8);
 }
+
+__global__ void round_then_index(char *const *box, size_t unit, const char *p, const char *q) {
+    char *row = (char *)((uintptr_t)*box & ~(unit - 1));
+    row[q - p] = 9;
+}
+
+CASE(difference_beside_a_rounded_pointer) {
+    char *a = zeros<char>(64), *b = zeros<char>(64);
+    round_then_index<<<1, 1>>>(boxed(a + 17), 16, b, b + 3);
+    EXPECT(fetch(a + 19) == 9);
+}

@@ -64,6 +64,14 @@ static void does_not_trust_a_merge_with_an_unsized_symbol(void **state) {
     assert_true(root.sources[0]->is_loose);
 }
 
+static void does_not_take_an_index_for_the_pointer(void **state) {
+    (void)state;
+    assert_true(root_of("", "ld.u64 x1, [a]; rem.u64 x2, x1, 3; xor.b64 x3, x1, x2;"
+                            "sub.s64 x4, c, b; add.s64 x0, x3, x4;")
+                    .is_weak);
+    assert_argument("sub.s64 x0, a, b;", A);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(follows_arithmetic),
@@ -71,6 +79,7 @@ int main(void) {
         cmocka_unit_test(merges_different_pointers),
         cmocka_unit_test(only_guesses_after_a_difference_of_loaded_pointers),
         cmocka_unit_test(does_not_trust_a_merge_with_an_unsized_symbol),
+        cmocka_unit_test(does_not_take_an_index_for_the_pointer),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);
 }
