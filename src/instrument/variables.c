@@ -8,12 +8,20 @@ typedef struct Binding {
     int64_t offset;
 } Binding;
 
+/* Two underscores are not enough, since programs use them too. */
+static const char *const compilers_prefixes[] = {
+    "$",        "_$",           "__cudart_",           "__unnamed_", "__const_$", "__conststring",
+    "__func__", "__FUNCTION__", "__PRETTY_FUNCTION__",
+};
+
 /* Tables and strings that the compiler made. Nothing writes them and the driver may not know their
  * names, so the twin has its own. */
 static bool is_compilers_constant(const PtxSymbol *variable) {
     const char *name = variable->name;
-    bool is_reserved = name[0] == '$' || !strncmp(name, "_$", 2) || !strncmp(name, "__", 2);
-    if (!is_reserved || !strncmp(name, "__nv_static", 11))
+    bool is_compilers = false;
+    for (size_t i = 0; i < COUNT_OF(compilers_prefixes); i++)
+        is_compilers |= !strncmp(name, compilers_prefixes[i], strlen(compilers_prefixes[i]));
+    if (!is_compilers)
         return false;
     VEC_EACH (value, variable->initialiser)
         if (value->kind != PTX_OPERAND_INTEGER && value->kind != PTX_OPERAND_FLOAT32 &&

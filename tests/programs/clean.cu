@@ -482,3 +482,17 @@ CASE(difference_beside_a_rounded_pointer) {
     round_then_index<<<1, 1>>>(boxed(a + 17), 16, b, b + 3);
     EXPECT(fetch(a + 19) == 9);
 }
+
+__device__ int __launches = 5;
+
+__global__ void count_launch() {
+    __launches++;
+}
+
+CASE(variable_with_a_reserved_name) {
+    count_launch<<<1, 1>>>();
+    finish();
+    int launches;
+    check(cudaMemcpyFromSymbol(&launches, __launches, sizeof launches));
+    EXPECT(launches == 6);
+}

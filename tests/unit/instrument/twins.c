@@ -88,6 +88,14 @@ static void refuses_with_a_reason(void **state) {
     assert_refused(build(".extern .func f();", "call f;", plain), "another module");
 }
 
+static void shares_all_variables_but_the_compilers(void **state) {
+    (void)state;
+    Built own = build(".global .u32 __count = 5;", "st.global.u32 [__count], n;", plain);
+    assert_int_equal(own.info.variables.count, 1);
+    Built text = build(".global .b8 $str[2] = {65};", "ld.global.u8 r0, [$str];", plain);
+    assert_int_equal(text.info.variables.count, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(drops_only_what_cannot_stray),
@@ -95,6 +103,7 @@ int main(void) {
         cmocka_unit_test(counts_only_the_used_bytes_of_a_load),
         cmocka_unit_test(names_what_it_does_not_check),
         cmocka_unit_test(refuses_with_a_reason),
+        cmocka_unit_test(shares_all_variables_but_the_compilers),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);
 }
