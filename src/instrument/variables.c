@@ -87,8 +87,12 @@ static bool reads_state(const Twin *twin, const PtxStatement *load) {
 }
 
 /* One module cannot reach another's constant bank, but the same bytes have a global address. */
-static void leave_constant_space(const Twin *twin, const PtxBuilder *builder,
-                                 PtxStatement *statement) {
+static void leave_constant_space(Twin *twin, const PtxBuilder *builder, PtxStatement *statement) {
+    if (statement->form->opcode == PTX_ISSPACEP) {
+        if (statement->line)
+            twin_refuse(twin, "it asks whether an address is constant");
+        return; /* our own question, for the report */
+    }
     const char *text = statement->form->text, *space = strstr(text, ".const");
     bool is_load = statement->form->opcode == PTX_LD;
     if (!is_load || !reads_state(twin, statement))

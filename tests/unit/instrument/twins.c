@@ -96,6 +96,16 @@ static void shares_all_variables_but_the_compilers(void **state) {
     assert_int_equal(text.info.variables.count, 0);
 }
 
+static void does_not_call_global_addresses_constant(void **state) {
+    (void)state;
+    const char *table = ".const .u32 table[4];";
+    Built built = build(table, "ld.const.u32 r0, [table]; st.global.u32 [a], r0;", plain);
+    assert_null(strstr(built.ptx, "isspacep.global"));
+    const char *asking = "ld.const.u32 r0, [table]; isspacep.const q, a;";
+    assert_refused(build(table, asking, plain), "whether an address is constant");
+    assert_non_null(build(table, asking, (TwinOptions){.mirror_constants = true}).ptx);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(drops_only_what_cannot_stray),
@@ -104,6 +114,7 @@ int main(void) {
         cmocka_unit_test(names_what_it_does_not_check),
         cmocka_unit_test(refuses_with_a_reason),
         cmocka_unit_test(shares_all_variables_but_the_compilers),
+        cmocka_unit_test(does_not_call_global_addresses_constant),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);
 }
