@@ -162,13 +162,23 @@ static Origin input_origin(const Origins *origins, const Value *value, uint32_t 
     return origin_of_operand(origins, value->statement, &value->statement->operands[1 + index]);
 }
 
+/* A parameter may be a register, which holds a value from the start. */
+static bool is_unassigned(const Origins *origins, const Value *value, uint32_t index) {
+    if (value->kind != VALUE_PHI || value->inputs[index]->kind != VALUE_ENTRY)
+        return false;
+    VEC_EACH (param, origins->ssa->flow->function->params)
+        if ((*param)->space == PTX_SPACE_REG && (*param)->register_index == value->holder.index)
+            return false;
+    return true;
+}
+
 /* A register that was never assigned adds nothing. But a source that does not dominate the phi may
  * have been loaded again since, so its bounds have to travel with the value. */
 static bool inputs_differ(const Origins *origins, const Value *value, Origin *first) {
     bool differ = false, lacks_input = false;
     for (uint32_t i = 0; i < input_count(value); i++) {
         Origin input = input_origin(origins, value, i);
-        if (value->kind == VALUE_PHI && value->inputs[i]->kind == VALUE_ENTRY) {
+        if (is_unassigned(origins, value, i)) {
             lacks_input = true;
         } else if (input.flags & ORIGIN_KNOWN) {
             differ |= first->flags & ORIGIN_KNOWN && !origin_same_terms(first, &input);
@@ -208,7 +218,7 @@ static void merge(Propagation *work, const Value *value) {
     }
     for (uint32_t i = 0; i < input_count(value); i++) {
         Origin input = input_origin(origins, value, i);
-        if (value->kind == VALUE_PHI && value->inputs[i]->kind == VALUE_ENTRY)
+        if (is_unassigned(origins, value, i))
             continue;
         if (input.flags & ORIGIN_KNOWN && *source)
             feed_merge(work, *source, origin, &input);

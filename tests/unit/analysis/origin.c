@@ -72,6 +72,16 @@ static void does_not_take_an_index_for_the_pointer(void **state) {
     assert_argument("sub.s64 x0, a, b;", A);
 }
 
+static void sees_a_parameter_that_is_a_register(void **state) {
+    (void)state;
+    const PtxModule *module = read_module(
+        HEADER ".global .u32 spare; .func f(.reg .b64 to) { .reg .pred p; setp.ne.u64 p, to, 0;"
+               "@p bra on; mov.u64 to, spare; on: st.global.u32 [to], 0; ret; }");
+    Root root = root_of_store(ssa_build(&arena, ptx_find_symbol(module, "f")->function));
+    assert_int_equal(root.sources[0]->kind, SOURCE_MERGE);
+    assert_true(root.sources[0]->is_loose);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(follows_arithmetic),
@@ -80,6 +90,7 @@ int main(void) {
         cmocka_unit_test(only_guesses_after_a_difference_of_loaded_pointers),
         cmocka_unit_test(does_not_trust_a_merge_with_an_unsized_symbol),
         cmocka_unit_test(does_not_take_an_index_for_the_pointer),
+        cmocka_unit_test(sees_a_parameter_that_is_a_register),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);
 }
