@@ -19,9 +19,11 @@ CPU_HOT static SINGLE(subtract_f32, a - b);
 CPU_HOT static SINGLE(multiply_f32, (a * b));
 CPU_HOT static SINGLE(fused_f32, fmaf(a, b, c));
 CPU_HOT static SINGLE(divide_f32, a / b);
+/* div.approx multiplies by the reciprocal, and one that would be subnormal is zero. */
+static SINGLE(divide_roughly_f32, fabsf(b) > 0x1p126f ? a * copysignf(0, b) : a / b);
 static SINGLE(reciprocal_f32, 1 / a);
 static SINGLE(root_f32, sqrtf(a));
-static SINGLE(reciprocal_root_f32, (float)(1 / sqrt(a)));
+static SINGLE(reciprocal_root_f32, (float)(1 / sqrt((double)a)));
 static SINGLE(sine_f32, sinf(a));
 static SINGLE(cosine_f32, cosf(a));
 static SINGLE(logarithm_f32, log2f(a));
@@ -98,7 +100,9 @@ static CpuValue flush(CpuDecoder *decoder, CpuValue value, uint32_t mode) {
 static void decode_arithmetic(CpuDecoder *decoder, PtxOpcode opcode, PtxType type) {
     bool wide = cpu_is_wide(type);
     uint32_t mode = cpu_take_float_mode(decoder);
-    cpu_take_any(decoder, "approx full");
+    CpuCompute *compute = operations[opcode].compute[wide];
+    if (cpu_take_one(decoder, "approx full") == 1 && opcode == PTX_DIV && !wide)
+        compute = divide_roughly_f32;
     if (decoder->statement->operand_count != operations[opcode].sources + 1)
         cpu_reject(decoder);
     CpuValue in[3] = {0}, result;
@@ -108,7 +112,7 @@ static void decode_arithmetic(CpuDecoder *decoder, PtxOpcode opcode, PtxType typ
         result = cpu_scalar(decoder, choose_f32, mode, wide, in[0], in[1],
                             cpu_constant(decoder, opcode == PTX_MAX, false));
     else
-        result = cpu_compute(decoder, operations[opcode].compute[wide], wide, in[0], in[1], in[2]);
+        result = cpu_compute(decoder, compute, wide, in[0], in[1], in[2]);
     if (mode & CPU_ROUND_TO_ZERO) {
         CpuOp *op = &VEC_LAST(decoder->code->ops);
         op->kind = CPU_OP_ACTION;
