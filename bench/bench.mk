@@ -3,18 +3,29 @@ BENCH_NAMES := $(sort $(basename $(notdir $(wildcard bench/programs/*.cu))))
 BENCH_NVCC = $(NVCC) -O3 -lineinfo -arch=$(CUDA_ARCH)
 # Outside $(BUILD)/bench itself, where every executable is timed as a program.
 BENCH_ALLOCATIONS := $(BUILD)/bench/memory/allocations
+# The CPU device needs the shared runtime. A GPU can run these too.
+BENCH_SHARED := $(BUILD)/bench-shared
 
-.PHONY: bench bench-programs bench-ptx
+.PHONY: bench bench-programs bench-shared bench-ptx
+bench-shared: $(BENCH_NAMES:%=$(BENCH_SHARED)/%) $(BENCH_SHARED)/gemm_naive.ptx
 bench-programs: $(BENCH_NAMES:%=$(BUILD)/bench/%) $(BENCH_ALLOCATIONS)
 bench-ptx: $(BENCH_NAMES:%=$(BUILD)/bench/ptx/%.ptx)
 
 # For example: make bench BENCH_FLAGS='--only gemm --skip-sanitizer'
-bench: all bench-programs
+bench: all bench-programs $(BENCH_SHARED)/gemm_naive.ptx
 	python3 bench/run.py --build $(BUILD) $(BENCH_FLAGS)
 
 $(BENCH_NAMES:%=$(BUILD)/bench/%): $(BUILD)/bench/%: bench/programs/%.cu bench/harness.cuh
 	@mkdir -p $(@D)
 	$(BENCH_NVCC) $< -o $@
+
+$(BENCH_SHARED)/%.ptx: bench/programs/%.cu bench/harness.cuh
+	@mkdir -p $(@D)
+	$(BENCH_NVCC) -ptx $< -o $@
+
+$(BENCH_SHARED)/%: bench/programs/%.cu bench/harness.cuh
+	@mkdir -p $(@D)
+	$(BENCH_NVCC) -cudart=shared $< -o $@
 
 $(BUILD)/bench/ptx/%.ptx: bench/programs/%.cu bench/harness.cuh
 	@mkdir -p $(@D)

@@ -2,6 +2,7 @@
 //
 // A program prints `kernel_ms X` and `checksum HEX`. With the argument `small` it runs once, at a
 // size that a CPU interpreter can finish, and fails unless the result matches a host reference.
+// If BENCH_OUTPUT names a folder, the buffers behind the checksum are also written there.
 #pragma once
 
 #include <algorithm>
@@ -9,6 +10,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <string>
+#include <type_traits>
 #include <vector>
 
 #include <cuda_runtime.h>
@@ -176,7 +179,24 @@ template <typename T> unsigned long long checksum(const Buffer<T> &buffer) {
     return total.download()[0];
 }
 
+// The file is NUMBER.f32, NUMBER.f64 or, for integers of any size, NUMBER.int.
+template <typename T> void dump(const Buffer<T> &buffer, const char *folder, int number) {
+    static_assert(std::is_arithmetic_v<T>, "the suffix tells how to read the file");
+    const char *suffix = std::is_integral_v<T> ? ".int" : sizeof(T) == 4 ? ".f32" : ".f64";
+    std::string path = std::string(folder) + "/" + std::to_string(number) + suffix;
+    std::vector<T> host = buffer.download();
+    FILE *file = fopen(path.c_str(), "wb");
+    if (!file || fwrite(host.data(), sizeof(T), host.size(), file) != host.size() || fclose(file)) {
+        perror(path.c_str());
+        exit(1);
+    }
+}
+
 template <typename... T> void print_checksum(const Buffer<T> &...outputs) {
+    if (const char *folder = getenv("BENCH_OUTPUT")) {
+        int number = 0;
+        (dump(outputs, folder, number++), ...);
+    }
     unsigned long long sum = 0;
     ((sum = sum * 31 + checksum(outputs)), ...);
     printf("checksum %016llx\n", sum);
