@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time programs natively, under warpsan and under compute-sanitizer.
+"""Time programs natively, under warpsan and under compute-sanitizer, and time the CPU device.
 
 A program is any executable that prints `kernel_ms X` and `checksum HEX`. The exit status is 1 if
 a program failed, if warpsan changed its output, reported an error or left a launch unchecked, or
@@ -34,6 +34,13 @@ ALLOCATION_TIME_LIMIT = 2.0
 
 # The largest programs hold over a GiB of device memory each.
 MAX_WARM_UP_JOBS = 8
+
+# The CPU device's targets: thread-instructions a second on one core, and a factor on more.
+INTERPRETER = "interpreter"
+ONE_CORE_TARGET = 500e6
+SCALING_TARGET = "10x on 16"
+
+HAS_GPU = Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()
 
 CELL_WIDTH = 9
 VALUE_LINE = re.compile(r"^([a-z_]+) (\S+)$", re.MULTILINE)
@@ -251,6 +258,23 @@ def measure_allocations(
     return result
 
 
+def measure_interpreter(build: Path, native: Tool) -> dict[int, Run]:
+    """Naive GEMM on the CPU device, by the number of host threads."""
+    setting = os.environ.get("WARPSAN_CPU_THREADS", "")
+    most = (setting.isdigit() and int(setting)) or len(os.sched_getaffinity(0))
+    command = [
+        sys.executable,
+        str(Path(__file__).with_name("interpreter.py")),
+        str(build.absolute() / "cpu" / "libcuda.so.1"),
+        str(build.absolute() / "bench-shared" / "gemm_naive.ptx"),
+    ]
+    wanted = ["kernel_ms", "instructions"]
+    return {
+        threads: run_under(native, ["env", f"WARPSAN_CPU_THREADS={threads}", *command], wanted)
+        for threads in sorted({1, most})
+    }
+
+
 def geometric_mean(ratios: Sequence[Ratio]) -> Ratio | None:
     if not ratios:
         return None
@@ -326,10 +350,31 @@ def print_allocations(
     print_notes(result)
 
 
+def print_interpreter(runs: dict[int, Run]) -> None:
+    title = "CPU device, naive GEMM, million thread-instructions"
+    print_row(title, len(title), ["a launch", "a second", "speed-up", "target"])
+    for threads, run in runs.items():
+        rate = 1000 * run.number("instructions") / run.number("kernel_ms")
+        cells = [
+            f"{run.number('instructions') / 1e6:.0f}",
+            f"{rate / 1e6:.0f}",
+            f"{runs[1].number('kernel_ms') / run.number('kernel_ms'):.1f}x",
+            f"{ONE_CORE_TARGET / 1e6:.0f}" if threads == 1 else SCALING_TARGET,
+        ]
+        print_row(f"{INTERPRETER}, host threads: {threads}", len(title), cells)
+        if run.problem:
+            print(f"  FAILED: {run.problem}")
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     add = parser.add_argument
-    add("--only", metavar="REGEX", default="", help="only names that match, such as ^allocations")
+    add(
+        "--only",
+        metavar="REGEX",
+        default="",
+        help=f"only names that match, such as ^allocations; {INTERPRETER} needs no GPU",
+    )
     add("--skip-sanitizer", action="store_true", help="leave out compute-sanitizer")
     add("--skip-allocations", action="store_true", help="leave out the allocation scenarios")
     add("--json", metavar="FILE", type=Path, help="also write every measurement to FILE")
@@ -408,10 +453,12 @@ def benchmark(
     native: Tool,
     tools: Sequence[Tool],
     json_path: Path | None,
+    cpu_build: Path | None,
 ) -> int:
     """Print the tables as they are measured, and return the number of failed runs."""
     results: dict[str, Result] = {}
     allocations: dict[str, AllocationResult] = {}
+    interpreter: dict[int, Run] = {}
 
     def save() -> None:
         """After every row, so that a run that is cut short keeps what it measured."""
@@ -420,11 +467,12 @@ def benchmark(
                 "tools": {tool.name: tool.command for tool in tools},
                 "programs": {name: asdict(result) for name, result in results.items()},
                 "allocations": {name: asdict(result) for name, result in allocations.items()},
+                INTERPRETER: {threads: asdict(run) for threads, run in interpreter.items()},
             }
             json_path.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
     save()
-    for tool in tools:
+    for tool in tools if programs or scenarios else []:
         print(f"{tool.name}: {shlex.join(tool.command)}")
     warpsans = [tool for tool in tools if tool.is_warpsan]
 
@@ -448,8 +496,14 @@ def benchmark(
             print_allocations(name, width, allocations[name], columns)
             save()
 
+    if cpu_build:
+        interpreter.update(measure_interpreter(cpu_build, native))
+        print_interpreter(interpreter)
+        save()
+
     rows: list[Result | AllocationResult] = [*results.values(), *allocations.values()]
-    return sum(bool(run.problem) for row in rows for run in all_runs(row).values())
+    runs = [*(run for row in rows for run in all_runs(row).values()), *interpreter.values()]
+    return sum(bool(run.problem) for run in runs)
 
 
 def main() -> int:
@@ -457,11 +511,16 @@ def main() -> int:
     options = parser.parse_args(join_variants(sys.argv[1:]))
     try:
         tools = make_tools(options)
-        programs, scenarios = find_programs(options), find_scenarios(options)
+        on_cpu = not options.programs and re.search(options.only, INTERPRETER)
+        on_gpu = not on_cpu or (HAS_GPU and options.only != INTERPRETER)
+        programs = find_programs(options) if on_gpu else []
+        scenarios = find_scenarios(options) if on_gpu else {}
     except (OSError, ValueError, re.error, subprocess.CalledProcessError) as error:
         parser.error(str(error))
-    if not programs and not scenarios:
+    if not programs and not scenarios and not on_cpu:
         parser.error("nothing to run")
+    if not on_gpu and options.only != INTERPRETER:
+        print("no GPU, so only the CPU device is timed", flush=True)
 
     with (
         open(sys.stdout.fileno(), "w", buffering=1, encoding="utf-8", closefd=False) as lines,
@@ -470,7 +529,8 @@ def main() -> int:
     ):
         os.environ.setdefault("WARPSAN_CACHE_DIR", cache)
         native = Tool("native", [], options.timeout)
-        failures = benchmark(programs, scenarios, native, tools, options.json)
+        cpu_build = options.build if on_cpu else None
+        failures = benchmark(programs, scenarios, native, tools, options.json, cpu_build)
         print(f"failed runs: {failures}")
     return 1 if failures else 0
 
