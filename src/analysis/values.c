@@ -72,7 +72,9 @@ static const PtxStatement *arithmetic(const Value *value, PtxOpcode opcode) {
 
 bool ssa_constant(const Ssa *ssa, const PtxStatement *statement, const PtxOperand *operand,
                   int64_t *constant) {
-    uint32_t bits = ptx_type_bits(statement->form->types[0]);
+    /* mad.wide adds a number of twice its type, and ignores the upper half of its factors. */
+    bool is_wide = statement->form->opcode == PTX_MAD && ptx_form_has(statement->form, "wide");
+    uint32_t bits = ptx_type_bits(statement->form->types[0]) << is_wide;
     for (int step = 0; operand->kind != PTX_OPERAND_INTEGER; step++) {
         statement = arithmetic(ssa_use(ssa, statement, operand), PTX_MOV);
         if (!statement || step == MAX_CHAIN)

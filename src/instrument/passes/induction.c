@@ -59,7 +59,11 @@ static PtxOperand recompute(Induction *induction, const Value *value) {
 PtxOperand induction_invariant(Induction *induction, const PtxStatement *statement,
                                PtxOperand operand) {
     int64_t constant;
-    if (ssa_constant(induction->ssa, statement, &operand, &constant))
+    const PtxType *types = statement->form->types;
+    /* An instruction may read an integer register as a float, but not an integer literal. */
+    bool takes_floats = ptx_type_info[types[0]].class == PTX_CLASS_FLOAT ||
+                        ptx_type_info[types[1]].class == PTX_CLASS_FLOAT;
+    if (!takes_floats && ssa_constant(induction->ssa, statement, &operand, &constant))
         return ptx_integer(constant);
     const Value *value = ssa_use(induction->ssa, statement, &operand);
     if (!value)

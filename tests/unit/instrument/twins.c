@@ -106,6 +106,21 @@ static void does_not_call_global_addresses_constant(void **state) {
     assert_non_null(build(table, asking, (TwinOptions){.mirror_constants = true}).ptx);
 }
 
+static void keeps_literals_whole_before_a_loop(void **state) {
+    (void)state;
+    const char *loop =
+        "mov.u32 r0, 0; mov.b32 r1, 0x40000000; again: %s add.s64 x0, a, x1;"
+        "st.global.u8 [x0], 0; add.u32 r0, r0, 1; setp.lt.u32 q, r0, n; @q bra again;";
+    const char *far = arena_format(&arena, loop, "mad.wide.u32 x1, r0, 4, 0x300000000;");
+    const char *ptx = build("", far, plain).ptx;
+    assert_true(strstr(ptx, "12884901888") < strstr(ptx, "st.global.u8"));
+    assert_true(strstr(ptx, "12884901888") < strstr(ptx, "mad.wide.u32 x1"));
+
+    const char *scaled =
+        arena_format(&arena, loop, "mul.rn.f32 r2, n, r1; cvt.rzi.u64.f32 x1, r2;");
+    assert_null(strstr(build("", scaled, plain).ptx, "n, 1073741824"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(drops_only_what_cannot_stray),
@@ -115,6 +130,7 @@ int main(void) {
         cmocka_unit_test(refuses_with_a_reason),
         cmocka_unit_test(shares_all_variables_but_the_compilers),
         cmocka_unit_test(does_not_call_global_addresses_constant),
+        cmocka_unit_test(keeps_literals_whole_before_a_loop),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);
 }
