@@ -32,6 +32,7 @@
 #define STATE_TABLE 16  /* a copy of the size table in device memory; may lag behind */
 #define STATE_MIRROR 24 /* the size table in pinned host memory; always current */
 #define STATE_TWIN 32   /* the host's number for this twin, copied into its faults */
+#define STATE_ZERO 36   /* the upper half of that: a 0 that the compiler cannot see */
 #define STATE_LOWEST 40 /* this process has nothing below it */
 #define STATE_VARIABLES 48
 

@@ -100,7 +100,18 @@ static void leave_constant_space(Twin *twin, const PtxBuilder *builder, PtxState
                                    is_load ? ".nc" : "", space + strlen(".const"));
 }
 
+/* Compiling a whole program, ptxas places shared arrays itself and joins neighbouring loads where
+ * that aligns them. The driver's linker places them later, so ptxas has to be promised as much. */
+static void align_shared_arrays(const Twin *twin) {
+    enum { WIDEST_LOAD = 16 };
+    VEC_EACH (array, twin->shared)
+        if (ptx_symbol_size(*array) % WIDEST_LOAD == 0 &&
+            ptx_symbol_alignment(*array) < WIDEST_LOAD)
+            (*array)->alignment = WIDEST_LOAD;
+}
+
 void variables_bind(Twin *twin) {
+    align_shared_arrays(twin);
     VEC_EACH (variable, twin->variables)
         twin->info->has_constants |=
             (*variable)->space == PTX_SPACE_CONST && !is_compilers_constant(*variable);
