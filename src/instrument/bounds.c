@@ -173,6 +173,12 @@ static void attach_argument(Twin *twin, Check *check) {
         root->alignment = check->site.size;
 }
 
+static Bounds from_start_of_word(const PtxBuilder *builder, Bounds bounds) {
+    PtxOperand slack = PTX_COMPUTE(builder, PTX_B64, "and.b64", bounds.base, ptx_integer(3));
+    PtxOperand base = PTX_COMPUTE(builder, PTX_B64, "sub.s64", bounds.base, slack);
+    return (Bounds){base, PTX_COMPUTE(builder, PTX_B64, "add.s64", bounds.size, slack)};
+}
+
 static void attach_carried(Routine *routine, Check *check) {
     Twin *twin = routine->twin;
     const Root *root = &check->root;
@@ -186,6 +192,8 @@ static void attach_carried(Routine *routine, Check *check) {
                                          ptx_integer(check->offset));
         bounds_assign(&builder, bounds, helpers_lookup(twin, &builder, address));
     }
+    if (check->is_around_small)
+        bounds = from_start_of_word(&builder, bounds);
     operands[MARKER_BASE] = bounds.base;
     operands[MARKER_SIZE] = bounds.size;
     check->kind = BOUNDS_CARRIED;
@@ -199,6 +207,9 @@ void bounds_attach(Routine *routine) {
         if (!check->marker || check->is_covered)
             continue;
         check->is_final = !check->root.is_weak && !twin->options.keep_going;
+        if (check->is_around_small && check->variable && check->root.count &&
+            ptx_symbol_alignment(check->variable) < check->site.size)
+            check->variable = NULL; /* its bounds have to be computed */
         if (check->variable) {
             check->kind = BOUNDS_VARIABLE;
         } else if (check->root.words) {

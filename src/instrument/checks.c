@@ -16,8 +16,9 @@ void check_drop(Routine *routine, Check *check) {
 }
 
 bool check_same_object(const Check *a, const Check *b) {
-    return a->space == b->space && a->root.count == b->root.count &&
-           a->root.is_weak == b->root.is_weak && a->variable == b->variable &&
+    return a->space == b->space && a->is_around_small == b->is_around_small &&
+           a->root.count == b->root.count && a->root.is_weak == b->root.is_weak &&
+           a->variable == b->variable &&
            !memcmp(a->root.sources, b->root.sources, sizeof a->root.sources);
 }
 
@@ -153,7 +154,8 @@ static void describe(const Routine *routine, const PtxStatement *access, Check *
     site->root = TWIN_NONE;
     site->ptx_line = access->line;
     find_used_bytes(ssa, access, site);
-    if (is_word_around_small_atomic(ssa, access, check))
+    check->is_around_small = is_word_around_small_atomic(ssa, access, check);
+    if (check->is_around_small)
         site->end_used = 1;
 
     Text *text = routine->twin->scratch;

@@ -50,6 +50,7 @@ typedef struct Check {
     const PtxSymbol *variable;
 
     bool needs_bounds, needs_alignment;
+    bool is_around_small; /* the word around a small atomic, which may start before the object */
     bool is_covered; /* an earlier check does its work, so the access must stay behind that one */
     bool is_final;   /* failing the fast test is a fault, with no second opinion */
 } Check;
