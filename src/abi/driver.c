@@ -43,10 +43,9 @@ const char *driver_error_name(CUresult result) {
     return name;
 }
 
-CUresult driver_logged(const char *name, CUresult result) {
-    if (result != CUDA_SUCCESS && driver_is_logging())
+void driver_log_failure(const char *name, CUresult result) {
+    if (driver_is_logging())
         driver_log("%s failed with %s (%d)", name, driver_error_name(result), result);
-    return result;
 }
 
 bool driver_is_fatal(CUresult result) {

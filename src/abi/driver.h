@@ -26,7 +26,15 @@ void driver_bind(void *(*find)(const char *name));
 /* For a call that should succeed: its failure is logged. */
 #define DRIVER_CALL(name, ...) driver_logged(#name, DRIVER_ASK(name, __VA_ARGS__))
 
-CUresult driver_logged(const char *name, CUresult result);
+void driver_log_failure(const char *name, CUresult result);
+
+/* Inline, so that static analysis sees that a failure stays one. */
+static inline CUresult driver_logged(const char *name, CUresult result) {
+    if (result != CUDA_SUCCESS)
+        driver_log_failure(name, result);
+    return result;
+}
+
 const char *driver_error_name(CUresult result);
 
 /* Whether a result means that a kernel has failed and left its context unusable. */

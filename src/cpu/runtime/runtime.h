@@ -27,8 +27,14 @@ extern CpuDriver cpu_driver;
 cudaError_t cpu_runtime_load(void);
 /* Also makes a context current, if none is. */
 cudaError_t cpu_runtime_enter(void);
-/* Keeps a failure as the thread's last error. */
-cudaError_t cpu_runtime_note(int error);
+void cpu_runtime_set_last_error(cudaError_t error);
+
+/* Keeps a failure as the thread's last error. Inline, so that static analysis sees it returned. */
+static inline cudaError_t cpu_runtime_note(int error) {
+    if (error && error != cudaErrorNotReady)
+        cpu_runtime_set_last_error((cudaError_t)error);
+    return (cudaError_t)error;
+}
 
 /* registry.c. These enter first. A function may also be named by its kernel handle. */
 cudaError_t cpu_runtime_kernel(const void *function, CUkernel *kernel);

@@ -60,10 +60,8 @@ cudaError_t cpu_runtime_enter(void) {
     return use_primary();
 }
 
-cudaError_t cpu_runtime_note(int error) {
-    if (error && error != cudaErrorNotReady)
-        last_error = (cudaError_t)error;
-    return (cudaError_t)error;
+void cpu_runtime_set_last_error(cudaError_t error) {
+    last_error = error;
 }
 
 cudaError_t cudaPeekAtLastError(void) {
