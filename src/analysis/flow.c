@@ -35,6 +35,7 @@ static Block *split(Arena *arena, const Flow *flow) {
             block = next;
             block->first = statement;
         }
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a full arena leaves arena_try */
         block->last = statement;
     }
     return entry;

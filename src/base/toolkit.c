@@ -79,7 +79,7 @@ bool toolkit_owns_file(const char *path) {
 bool toolkit_owns_function(const char *name) {
     /* The start is enough, and extended patterns are slow on the whole of a template's name. */
     char start[96] = "";
-    strncat(start, name, sizeof start - 1);
+    memcpy(start, name, strnlen(name, sizeof start - 1));
     return matches(function_patterns, COUNT_OF(function_patterns), start);
 }
 

@@ -98,7 +98,8 @@ bool code_unpack(TwinCode *code, CodeKey key) {
     const Text *bytes = &code->bytes;
     size_t at = 0;
     const Header *header = bytes->failed ? NULL : take_part(bytes, &at, sizeof *header);
-    if (!header || header->checksum != checksum(bytes) || memcmp(&header->key, &key, sizeof key))
+    if (!header || header->checksum != checksum(bytes) ||
+        memcmp(&header->key, &key, sizeof key) != 0)
         return false;
     TwinInfo *info = &code->info;
     *info = header->info;

@@ -13,7 +13,7 @@ enum {
 };
 
 static uint32_t page_slots(unsigned size_class) {
-    return HEAP_PAGE >> size_class;
+    return (uint32_t)((uint64_t)HEAP_PAGE >> size_class);
 }
 
 static uint64_t page_of(uint64_t address) {

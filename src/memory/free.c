@@ -20,6 +20,7 @@ static HeapVerdict begin_free(uint64_t address, StackId stack, PendingFree *tick
     HeapRange range;
     HeapVerdict verdict = HEAP_FREED;
     pthread_mutex_lock(&heap.lock);
+    /* NOLINTNEXTLINE(bugprone-branch-clone): the order of the tests decides the verdict */
     if (!heap_find(address, &range) || range.base != address) {
         verdict = HEAP_NOT_AN_OBJECT;
     } else if (classes_slot(address)->state != SLOT_LIVE) {

@@ -89,6 +89,7 @@ static inline unsigned class_of(uint64_t address) {
 }
 
 static inline uint64_t class_base(unsigned size_class) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it overlooks the cast */
     return (uint64_t)size_class << HEAP_CLASS_SHIFT;
 }
 

@@ -56,6 +56,7 @@ void *cpu_object_new(size_t size, CpuKind kind, void *owner, void (*finish)(void
 
 void cpu_object_destroy_owned(CpuObject *owner) {
     while (owner->first_owned)
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): each unlinks itself from its owner */
         cpu_object_destroy(owner->first_owned);
 }
 

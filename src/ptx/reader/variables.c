@@ -158,6 +158,7 @@ static void initialise(Reader *reader, PtxSymbol *symbol, const Shape *shape, co
     uint64_t given = symbol->initialiser.count;
     if (symbol->is_array && !symbol->length)
         symbol->length =
+            /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an array's strides are at least 1 */
             (given + shape->strides[0] - 1) / shape->strides[0] * shape->strides[0] / symbol->lanes;
     if (given > (symbol->is_array ? symbol->length : 1) * symbol->lanes)
         reader_fail_at(reader, name, "the initialiser has more values than the variable");

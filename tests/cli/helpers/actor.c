@@ -37,7 +37,7 @@ int main(int count, char **arguments) {
         else if (!strcmp(act, "exec"))
             execlp("true", "true", (char *)NULL);
         else
-            _exit(atoi(act));
+            _exit((int)strtol(act, NULL, 10));
     }
     return 0;
 }

@@ -13,7 +13,7 @@ int main(int count, char **arguments) {
         !image_open(&image, file.bytes, IMAGE_SIZE_UNKNOWN, &error))
         return 1;
     ImageChoice choice =
-        image_choose_ptx(&image, (ImageDevice){(uint32_t)atoi(arguments[2]), false});
+        image_choose_ptx(&image, (ImageDevice){(uint32_t)strtoul(arguments[2], NULL, 10), false});
     ImageOptions options = image_parse_options(&choice.ptx);
     ImageTarget target = choice.verdict == IMAGE_FOUND ? choice.ptx.target : choice.target;
     printf("{\"size\": %zu, \"reason\": \"%s\", \"target\": \"%u%.1s\", \"debug\": %d, "

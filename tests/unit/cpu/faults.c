@@ -75,8 +75,9 @@ static void what_is_lacking_is_named_when_it_is_reached(void **state) {
 }
 
 static void print_then_assert(void) {
-    strcpy((char *)out, "[%-4d|%5.2f|%#llx|%.2s|%n|%%]\n");
-    strcpy((char *)(out + 16), "text");
+    const char format[] = "[%-4d|%5.2f|%#llx|%.2s|%n|%%]\n", text[] = "text";
+    memcpy(out, format, sizeof format);
+    memcpy(out + 16, text, sizeof text);
     uint64_t arguments[] = {(uint32_t)-7, 0x3ff8000000000000, 0x123456789, (uint64_t)(out + 16)};
     memcpy(out + 32, arguments, sizeof arguments);
     CUresult result =

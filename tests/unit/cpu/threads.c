@@ -13,7 +13,7 @@ static void a_lock_is_fair_within_a_warp_and_across_blocks(void **state) {
 
 static void the_first_thread_can_wait_for_the_last(void **state) {
     (void)state;
-    out[40 * 8] = 1;
+    out[40L * 8] = 1;
     OK(run("",
            "wait: ld.volatile.u32 %r0, [%mine+4]; setp.eq.u32 %p0, %r0, 0; @%p0 bra wait;"
            "add.u32 %r0, %r0, 1; st.volatile.u32 [%mine], %r0;",

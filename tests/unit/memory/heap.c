@@ -83,7 +83,7 @@ static void churn_maps_rarely_and_leaves_memory_flat(void **state) {
                 release(address);
         }
         assert_true(fake.maps - maps < MANY / 200);
-        assert_true(fake.physical <= 8 * HEAP_PAGE);
+        assert_true(fake.physical <= 8UL * HEAP_PAGE);
     }
 }
 

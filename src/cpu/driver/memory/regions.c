@@ -89,6 +89,7 @@ static CUresult describe(const CpuRegion *region, uint64_t address, CUpointer_at
         ANSWER(DEVICE_POINTER, uint64_t, known ? address : 0);
         ANSWER(HOST_POINTER, uint64_t, host || region->managed || !known ? address : 0);
         ANSWER(SYNC_MEMOPS, bool, known);
+        /* NOLINTNEXTLINE(bugprone-branch-clone): a buffer is its own block */
         ANSWER(BUFFER_ID, uint64_t, region->object.id);
         ANSWER(MEMORY_BLOCK_ID, uint64_t, region->object.id);
         ANSWER(IS_MANAGED, bool, region->managed);

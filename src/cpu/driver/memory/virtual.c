@@ -164,8 +164,9 @@ static bool attach(const CpuRegion *mapping, int file, uint64_t file_offset) {
 
 static void detach(CpuRegion *mapping) {
     cpu_pages_set(mapping->start, mapping->size, 0);
-    mmap((void *)mapping->start, mapping->size, PROT_NONE,
-         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+    /* Should this fail, the memory is only held longer: kernels can no longer reach it. */
+    (void)mmap((void *)mapping->start, mapping->size, PROT_NONE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 }
 
 /* As on a GPU, a mapping cannot start in the middle of its memory. */
