@@ -15,22 +15,22 @@ bench-ptx: $(BENCH_NAMES:%=$(BUILD)/bench/ptx/%.ptx)
 bench: all bench-programs $(BENCH_SHARED)/gemm_naive.ptx
 	python3 bench/run.py --build $(BUILD) $(BENCH_FLAGS)
 
-$(BENCH_NAMES:%=$(BUILD)/bench/%): $(BUILD)/bench/%: bench/programs/%.cu bench/harness.cuh
+$(BENCH_NAMES:%=$(BUILD)/bench/%): $(BUILD)/bench/%: bench/programs/%.cu bench/harness.cuh | $(NEED_CUDA)
 	@mkdir -p $(@D)
 	$(BENCH_NVCC) $< -o $@
 
-$(BENCH_SHARED)/%.ptx: bench/programs/%.cu bench/harness.cuh
+$(BENCH_SHARED)/%.ptx: bench/programs/%.cu bench/harness.cuh | $(NEED_CUDA)
 	@mkdir -p $(@D)
 	$(BENCH_NVCC) -ptx $< -o $@
 
-$(BENCH_SHARED)/%: bench/programs/%.cu bench/harness.cuh
+$(BENCH_SHARED)/%: bench/programs/%.cu bench/harness.cuh | $(NEED_CUDA)
 	@mkdir -p $(@D)
 	$(BENCH_NVCC) -cudart=shared $< -o $@
 
-$(BUILD)/bench/ptx/%.ptx: bench/programs/%.cu bench/harness.cuh
+$(BUILD)/bench/ptx/%.ptx: bench/programs/%.cu bench/harness.cuh | $(NEED_CUDA)
 	@mkdir -p $(@D)
 	$(BENCH_NVCC) -ptx $< -o $@
 
-$(BENCH_ALLOCATIONS): bench/allocations.cu bench/harness.cuh
+$(BENCH_ALLOCATIONS): bench/allocations.cu bench/harness.cuh | $(NEED_CUDA)
 	@mkdir -p $(@D)
 	$(BENCH_NVCC) $< -o $@
