@@ -86,6 +86,7 @@ static void instruction(Reader *reader, PtxOperand guard, const Token *name) {
     statement->used_bytes = reader->used_bytes;
     reader->used_bytes = 0;
     reader->in_call = statement->form->opcode == PTX_CALL;
+    reader->in_access = statement->form->effects & (FX_READ | FX_WRITE);
     if (!reader_at(reader, ";"))
         statement->operands = reader_operands(reader, &statement->operand_count);
     reader_expect(reader, ";");

@@ -18,6 +18,12 @@ static PtxOperand named(Reader *reader) {
         uint64_t element = ptx_type_bits(array->type) / 8ULL * array->lanes;
         operand.value = (int64_t)((uint64_t)reader_integer(reader) * element);
         reader_expect(reader, "]");
+        if (reader->in_access) {
+            int64_t offset = operand.value;
+            operand.value = 0;
+            operand = with_items(reader, PTX_OPERAND_ADDRESS, &operand, 1);
+            operand.value = offset;
+        }
     } else if (reader_at(reader, "+") || reader_at(reader, "-")) {
         operand.value = reader_integer(reader);
     }

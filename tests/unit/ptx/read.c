@@ -84,11 +84,18 @@ static void limits_nesting(void **state) {
     }
 }
 
+static void reads_array_elements(void **state) {
+    (void)state;
+    assert_written(".global .u32 g[4];", "ld.global.u32 n, g[2];", "n, [g+8];");
+    assert_written(".global .u32 g[4];", "mov.u64 a, g[2];", "a, g+8;");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(evaluates_constants),       cmocka_unit_test(flattens_initialisers),
         cmocka_unit_test(keeps_inner_names_apart),   cmocka_unit_test(keeps_a_mask_with_its_load),
         cmocka_unit_test(says_where_text_is_broken), cmocka_unit_test(limits_nesting),
+        cmocka_unit_test(reads_array_elements),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);
 }
