@@ -22,6 +22,7 @@ static CpuValue pack(CpuDecoder *decoder, const PtxOperand *items, uint32_t coun
 }
 
 static void unpack(CpuDecoder *decoder, const PtxOperand *items, uint32_t count, PtxType type) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): cpu_items gives at least one */
     uint32_t bits = ptx_type_bits(type) / count;
     CpuValue whole = cpu_source(decoder, 1, type);
     for (uint32_t i = 0; i < count; i++)

@@ -38,7 +38,7 @@ static bool run_product(CpuWarp *warp, const CpuOp *op, CpuFrame *frame, uint32_
     Shape shape = product->shape;
     if (!cpu_check_whole_warp(warp, op, lanes))
         return false;
-    double a[MAX_ELEMENTS], b[MAX_ELEMENTS], c[MAX_ELEMENTS];
+    double a[MAX_ELEMENTS], b[MAX_ELEMENTS], c[MAX_ELEMENTS] = {0};
     collect(frame, &product->a, shape.rows * shape.depth, a);
     collect(frame, &product->b, shape.columns * shape.depth, b);
     collect(frame, &product->c, shape.rows * shape.columns, c);
