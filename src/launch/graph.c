@@ -85,7 +85,7 @@ static void add_graph(Executable *executable, CUgraph graph) {
         count = 0;
     for (size_t i = 0; i < count; i++) {
         CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-        CUgraph child;
+        CUgraph child = NULL;
         DRIVER_CALL(cuGraphNodeGetType, nodes[i], &type);
         if (type == CU_GRAPH_NODE_TYPE_KERNEL)
             add_kernel_node(executable, nodes[i]);

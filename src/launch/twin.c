@@ -48,9 +48,10 @@ static int attribute_of(CUfunction function, CUfunction_attribute attribute) {
 }
 
 static bool succeeded(CUresult result, Refusal *refusal) {
-    return result == CUDA_SUCCESS ||
-           refusal_set(refusal, NULL, "the checked kernel could not be loaded (%s)",
-                       driver_error_name(result));
+    if (result != CUDA_SUCCESS)
+        refusal_set(refusal, NULL, "the checked kernel could not be loaded (%s)",
+                    driver_error_name(result));
+    return result == CUDA_SUCCESS;
 }
 
 static CUresult find_original_variable(const Module *module, const char *name,
@@ -132,7 +133,7 @@ static bool fill_state(Twin *twin, Refusal *refusal) {
 }
 
 static bool load(Twin *twin, Refusal *refusal) {
-    CUmodule module;
+    CUmodule module = NULL;
     if (!succeeded(DRIVER_CALL(cuModuleLoadData, &module, twin->code.cubin), refusal))
         return false;
     twin->module = module;
