@@ -45,7 +45,7 @@ CPU_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),-Bsymbolic,-z,de
 $(BUILD)/cpu/libcuda.so.1: $(CPU_GENERATED)/driver_aliases.ld \
 		$(call objects,base ptx image $(addprefix cpu/,common memory machine decode instructions driver))
 	@mkdir -p $(@D)
-	$(CPU_LINK) $^ -Wl,--exclude-libs,ALL $(STATIC_LIBS) -lpthread -lm -o $@
+	$(CPU_LINK) $^ -Wl,--exclude-libs,ALL $(STATIC_LIBS) -lpthread -ldl -lm -o $@
 	ln -sf $(@F) $(@D)/libcuda.so
 
 $(BUILD)/cpu/libcudart.so.13: $(CPU_GENERATED)/runtime_aliases.ld src/cpu/runtime/versions.map \

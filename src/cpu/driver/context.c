@@ -1,6 +1,7 @@
 /* Contexts, the primary one included, and each thread's stack of them. */
 #include "cpu/driver/driver.h"
 
+#include "cpu/driver/work/work.h"
 #include "cpu/machine/launch.h"
 
 enum { MAX_NESTING = 64, CONTEXT_API_VERSION = 3020 };
@@ -168,11 +169,10 @@ CUresult cuCtxGetDevice(CUdevice *device) {
     return cuCtxGetDevice_v2(device, NULL);
 }
 
-/* Work is done by the time the call that submits it returns. */
 CUresult cuCtxSynchronize_v2(CUcontext context) {
     CPU_HOLD_LOCK;
     CPU_TRY(check_alive(context = context ? context : top()));
-    return context->failure;
+    return cpu_queue_drain(CPU_WHOLE_CONTEXT(context));
 }
 
 CUresult cuCtxSynchronize(void) {

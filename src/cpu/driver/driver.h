@@ -27,6 +27,7 @@ typedef enum CpuKind {
     CPU_GRAPH,
     CPU_GRAPH_NODE,
     CPU_GRAPH_EXEC,
+    CPU_GRAPH_KEEPSAKE,
 } CpuKind;
 
 /* The first member of whatever a handle points to. */
@@ -61,10 +62,12 @@ enum {
 /* objects.c */
 int cpu_lock(void);
 void cpu_unlock(const int *unused);
-/* Bracket work that runs without the lock. */
-void cpu_begin_running(void);
-void cpu_end_running(void);
-/* Waits until no work runs. It lets go of the lock, so look handles up afterwards. */
+/* Counts work that was submitted and has not finished, and wakes those who wait for it. */
+void cpu_count_work(int change);
+/* These let go of the lock, so look handles up afterwards. */
+void cpu_wait_on(pthread_cond_t *condition);
+/* Until the next cpu_count_work, or until the time is up; 0 is no limit. */
+void cpu_wait_for_work(unsigned milliseconds);
 void cpu_wait_until_idle(void);
 
 /* Zeroed. NULL when memory runs out. */

@@ -6,6 +6,7 @@
 #include "cpu/common/meanings.h"
 #include "cpu/common/stop.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 typedef struct EntryPoint {
@@ -33,11 +34,20 @@ static const struct {
     const char *name;
     int version;
 } changes[] = {
-    {"cuCtxCreate", 12050},        {"cuCtxGetDevice", 13000},
-    {"cuCtxSynchronize", 13000},   {"cuGraphAddDependencies", 12030},
-    {"cuGraphGetEdges", 12030},    {"cuMemAdvise", 12020},
-    {"cuMemPrefetchAsync", 12020}, {"cuStreamGetCaptureInfo", 12030},
+    {"cuCtxCreate", 12050},
+    {"cuCtxGetDevice", 13000},
+    {"cuCtxSynchronize", 13000},
+    {"cuGraphAddDependencies", 12030},
+    {"cuGraphGetEdges", 12030},
+    {"cuMemAdvise", 12020},
+    {"cuMemPrefetchAsync", 12020},
+    {"cuStreamGetCaptureInfo", 12030},
     {"cuStreamGetCtx", 12050},
+    {"cuGraphAddNode", 12030},
+    {"cuGraphRemoveDependencies", 12030},
+    {"cuGraphNodeGetDependencies", 12030},
+    {"cuGraphNodeGetDependentNodes", 12030},
+    {"cuStreamUpdateCaptureDependencies", 12030},
 };
 
 /* The one function for which it matters which default stream is meant. */
@@ -82,9 +92,17 @@ CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint
     return *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
-/* NVIDIA's runtime and libraries start by asking for tables that no header describes. */
+static bool is_in_compiler(const void *code) {
+    Dl_info place;
+    return dladdr(code, &place) && place.dli_fname &&
+           (strstr(place.dli_fname, "libnvrtc") || strstr(place.dli_fname, "libnvJitLink"));
+}
+
+/* NVIDIA's runtime and libraries start by asking for tables that no header describes. Its
+ * compilers ask too, but work without them, as they do on a machine with no driver. */
 CUresult cuGetExportTable(const void **table, const CUuuid *id) {
     (void)table, (void)id;
+    CPU_REQUIRE(!is_in_compiler(__builtin_return_address(0)), NOT_SUPPORTED);
     cpu_stop("the CPU device cannot run NVIDIA's own CUDA runtime, which is linked into this "
              "program or into a library of it, such as cuBLAS\n"
              "  link with nvcc -cudart shared (CMake: -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared)");

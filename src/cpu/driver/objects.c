@@ -3,10 +3,11 @@
 
 #include <search.h>
 #include <stdlib.h>
+#include <time.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t idle = PTHREAD_COND_INITIALIZER;
-static unsigned running;
+static pthread_cond_t work_changed = PTHREAD_COND_INITIALIZER;
+static int unfinished_work;
 static void *live_objects;
 static uint64_t last_id;
 
@@ -19,20 +20,30 @@ void cpu_unlock(const int *unused) {
     pthread_mutex_unlock(&lock);
 }
 
-void cpu_begin_running(void) {
-    running++;
-    pthread_mutex_unlock(&lock);
+void cpu_count_work(int change) {
+    unfinished_work += change;
+    pthread_cond_broadcast(&work_changed);
 }
 
-void cpu_end_running(void) {
-    pthread_mutex_lock(&lock);
-    if (--running == 0)
-        pthread_cond_broadcast(&idle);
+void cpu_wait_on(pthread_cond_t *condition) {
+    pthread_cond_wait(condition, &lock);
+}
+
+void cpu_wait_for_work(unsigned milliseconds) {
+    if (!milliseconds) {
+        cpu_wait_on(&work_changed);
+        return;
+    }
+    struct timespec end;
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    long nanoseconds = end.tv_nsec + milliseconds * 1000000L;
+    end = (struct timespec){end.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+    pthread_cond_clockwait(&work_changed, &lock, CLOCK_MONOTONIC, &end);
 }
 
 void cpu_wait_until_idle(void) {
-    while (running)
-        pthread_cond_wait(&idle, &lock);
+    while (unfinished_work)
+        cpu_wait_for_work(0);
 }
 
 static int compare_addresses(const void *a, const void *b) {

@@ -1,6 +1,7 @@
 /* The functions that a driver provides to kernels. */
 #include "cpu/instructions/families.h"
 #include "cpu/instructions/printing.h"
+#include "cpu/memory/pages.h"
 
 #include <stdio.h>
 
@@ -75,6 +76,18 @@ static bool run_free(CpuWarp *warp, const CpuOp *op, CpuFrame *frame, uint32_t l
     return true;
 }
 
+/* A graph's conditional handle is the address of its value. */
+static bool run_set_condition(CpuWarp *warp, const CpuOp *op, CpuFrame *frame, uint32_t lanes) {
+    CPU_EACH_LANE (lane, lanes) {
+        uint64_t handle = argument(warp, op, frame, lane, 0);
+        if (handle % sizeof(uint32_t) || !cpu_pages_allow(handle, sizeof(uint32_t), CPU_WRITE))
+            return cpu_fault(warp, op, lane, CPU_ILLEGAL_ADDRESS, "%#lx is no conditional handle",
+                             handle);
+        *(uint32_t *)handle = (uint32_t)argument(warp, op, frame, lane, 1);
+    }
+    return true;
+}
+
 CpuAction *cpu_find_service(const char *name, const CpuCall *call) {
     static const struct {
         const char *name;
@@ -83,7 +96,7 @@ CpuAction *cpu_find_service(const char *name, const CpuCall *call) {
     } services[] = {
         {"vprintf", 2, run_printf}, {"__assertfail", 5, run_assert},
         {"malloc", 1, run_malloc},  {"__cuda_syscall_aligned_malloc", 2, run_malloc},
-        {"free", 1, run_free},
+        {"free", 1, run_free},      {"cudaGraphSetConditional", 2, run_set_condition},
     };
     for (size_t i = 0; i < COUNT_OF(services); i++)
         if (!strcmp(services[i].name, name) && services[i].arguments == call->arguments.count)

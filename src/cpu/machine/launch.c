@@ -70,6 +70,7 @@ static void work(void *context) {
         if (wants_more && !admit(&worker, &residents)) {
             if (!residents.running)
                 break;
+            *grid->launch->polling = true;
             sched_yield();
         }
         wants_more = run_each(&worker, &residents);

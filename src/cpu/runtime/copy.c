@@ -53,7 +53,7 @@ cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_d
     return cudaMemcpyPeerAsync(to, to_device, from, from_device, size, cudaStreamLegacy);
 }
 
-static cudaError_t locate(const void *symbol, size_t offset, size_t size, void **pointer) {
+cudaError_t cpu_runtime_locate(const void *symbol, size_t offset, size_t size, void **pointer) {
     CUdeviceptr address;
     size_t whole;
     CPU_CHECK(cpu_runtime_symbol(symbol, &address, &whole));
@@ -65,25 +65,27 @@ static cudaError_t locate(const void *symbol, size_t offset, size_t size, void *
 cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size,
                                     size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream) {
     void *to = NULL;
-    return locate(symbol, offset, size, &to) ?: cudaMemcpyAsync(to, from, size, kind, stream);
+    return cpu_runtime_locate(symbol, offset, size, &to)
+               ?: cudaMemcpyAsync(to, from, size, kind, stream);
 }
 
 cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset,
                                enum cudaMemcpyKind kind) {
     void *to = NULL;
-    return locate(symbol, offset, size, &to) ?: cudaMemcpy(to, from, size, kind);
+    return cpu_runtime_locate(symbol, offset, size, &to) ?: cudaMemcpy(to, from, size, kind);
 }
 
 cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size, size_t offset,
                                       enum cudaMemcpyKind kind, cudaStream_t stream) {
     void *from = NULL;
-    return locate(symbol, offset, size, &from) ?: cudaMemcpyAsync(to, from, size, kind, stream);
+    return cpu_runtime_locate(symbol, offset, size, &from)
+               ?: cudaMemcpyAsync(to, from, size, kind, stream);
 }
 
 cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset,
                                  enum cudaMemcpyKind kind) {
     void *from = NULL;
-    return locate(symbol, offset, size, &from) ?: cudaMemcpy(to, from, size, kind);
+    return cpu_runtime_locate(symbol, offset, size, &from) ?: cudaMemcpy(to, from, size, kind);
 }
 
 cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,

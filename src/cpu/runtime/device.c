@@ -94,6 +94,28 @@ cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
     return cpu_runtime_note(flags ? cudaErrorInvalidValue : cudaErrorInvalidDevice);
 }
 
+cudaError_t cudaDeviceDisablePeerAccess(int peer) {
+    return cpu_runtime_note(peer ? cudaErrorInvalidDevice : cudaErrorPeerAccessNotEnabled);
+}
+
+/* Banks have been four bytes wide on every device since Maxwell, whatever is asked for. */
+cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig wanted) {
+    CPU_EXPECT(wanted <= cudaSharedMemBankSizeEightByte, cudaErrorInvalidValue);
+    return cpu_runtime_note(cpu_runtime_enter());
+}
+
+cudaError_t cudaFuncSetSharedMemConfig(const void *function, enum cudaSharedMemConfig wanted) {
+    CUfunction found;
+    CPU_EXPECT(wanted <= cudaSharedMemBankSizeEightByte, cudaErrorInvalidValue);
+    return cpu_runtime_function(function, &found);
+}
+
+cudaError_t cudaDeviceGetSharedMemConfig(enum cudaSharedMemConfig *config) {
+    CPU_EXPECT(config, cudaErrorInvalidValue);
+    *config = cudaSharedMemBankSizeFourByte;
+    return cpu_runtime_note(cpu_runtime_enter());
+}
+
 cudaError_t cudaSetDeviceFlags(unsigned flags) {
     return CPU_CALL_ANYWHERE(cuDevicePrimaryCtxSetFlags, 0, flags);
 }

@@ -1,6 +1,8 @@
 /* Graph nodes whose descriptions differ between the two APIs. */
 #include "cpu/runtime/runtime.h"
 
+#include <string.h>
+
 static cudaError_t describe_launch(const struct cudaKernelNodeParams *given,
                                    CUDA_KERNEL_NODE_PARAMS *launch) {
     CPU_EXPECT(given, cudaErrorInvalidValue);
@@ -65,29 +67,53 @@ cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node,
     return cudaSuccess;
 }
 
-cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *node, cudaGraph_t graph,
-                                   const cudaGraphNode_t *dependencies, size_t count,
-                                   const struct cudaMemcpy3DParms *given) {
-    CUDA_MEMCPY3D copy;
-    CUcontext context;
-    CPU_CHECK(cpu_runtime_describe_copy(given, &copy));
-    CPU_CHECK(CPU_CALL(cuCtxGetCurrent, &context));
-    return CPU_CALL(cuGraphAddMemcpyNode, node, graph, dependencies, count, &copy, context);
+/* The other members are alike in both APIs, but for a context at the end of some. */
+static cudaError_t describe_node(const struct cudaGraphNodeParams *given, CUgraphNodeParams *node) {
+    _Static_assert(sizeof *given == sizeof *node, "the two descriptions differ in size");
+    CPU_EXPECT(given, cudaErrorInvalidValue);
+    CPU_CHECK(cpu_runtime_enter());
+    memcpy(node, given, sizeof *node);
+    switch (given->type) {
+    case cudaGraphNodeTypeKernel:
+        return describe_launch((const struct cudaKernelNodeParams *)&given->kernel,
+                               (CUDA_KERNEL_NODE_PARAMS *)&node->kernel);
+    case cudaGraphNodeTypeMemcpy:
+        node->memcpy.copyCtx = cpu_runtime_context();
+        return cpu_runtime_describe_copy(&given->memcpy.copyParams, &node->memcpy.copyParams);
+    case cudaGraphNodeTypeMemset:
+        node->memset.ctx = cpu_runtime_context();
+        return cudaSuccess;
+    case cudaGraphNodeTypeConditional:
+        node->conditional.ctx = cpu_runtime_context();
+        return cudaSuccess;
+    default:
+        return cudaSuccess;
+    }
 }
 
-cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *node, cudaGraph_t graph,
-                                     const cudaGraphNode_t *dependencies, size_t count, void *to,
-                                     const void *from, size_t size, enum cudaMemcpyKind kind) {
-    struct cudaMemcpy3DParms copy = {
-        .srcPtr.ptr = (void *)from, .dstPtr.ptr = to, .extent = {size, 1, 1}, .kind = kind};
-    return cudaGraphAddMemcpyNode(node, graph, dependencies, count, &copy);
+cudaError_t cudaGraphAddNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
+                             const cudaGraphEdgeData *edges, size_t count,
+                             struct cudaGraphNodeParams *given) {
+    CUgraphNodeParams described;
+    CPU_CHECK(describe_node(given, &described));
+    CPU_CHECK(CPU_CALL(cuGraphAddNode, node, graph, after, (const CUgraphEdgeData *)edges, count,
+                       &described));
+    if (given->type == cudaGraphNodeTypeMemAlloc)
+        given->alloc.dptr = (void *)described.alloc.dptr;
+    if (given->type == cudaGraphNodeTypeConditional)
+        given->conditional.phGraph_out = described.conditional.phGraph_out;
+    return cudaSuccess;
 }
 
-cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *node, cudaGraph_t graph,
-                                   const cudaGraphNode_t *dependencies, size_t count,
-                                   const struct cudaMemsetParams *fill) {
-    CUcontext context;
-    CPU_CHECK(CPU_CALL(cuCtxGetCurrent, &context));
-    return CPU_CALL(cuGraphAddMemsetNode, node, graph, dependencies, count,
-                    (const CUDA_MEMSET_NODE_PARAMS *)fill, context);
+cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *given) {
+    CUgraphNodeParams described;
+    CPU_CHECK(describe_node(given, &described));
+    return CPU_CALL(cuGraphNodeSetParams, node, &described);
+}
+
+cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graph, cudaGraphNode_t node,
+                                       struct cudaGraphNodeParams *given) {
+    CUgraphNodeParams described;
+    CPU_CHECK(describe_node(given, &described));
+    return CPU_CALL(cuGraphExecNodeSetParams, graph, node, &described);
 }

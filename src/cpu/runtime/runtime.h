@@ -27,6 +27,8 @@ extern CpuDriver cpu_driver;
 cudaError_t cpu_runtime_load(void);
 /* Also makes a context current, if none is. */
 cudaError_t cpu_runtime_enter(void);
+/* The current context, once entered. */
+CUcontext cpu_runtime_context(void);
 void cpu_runtime_set_last_error(cudaError_t error);
 
 /* Keeps a failure as the thread's last error. Inline, so that static analysis sees it returned. */
@@ -44,6 +46,7 @@ cudaError_t cpu_runtime_symbol(const void *symbol, CUdeviceptr *address, size_t 
 const void *cpu_runtime_host_function(CUfunction function);
 
 /* copy.c */
+cudaError_t cpu_runtime_locate(const void *symbol, size_t offset, size_t size, void **pointer);
 cudaError_t cpu_runtime_describe_copy(const struct cudaMemcpy3DParms *from, CUDA_MEMCPY3D *to);
 
 #define CPU_CHECK(call)                                                                            \

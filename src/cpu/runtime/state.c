@@ -60,6 +60,12 @@ cudaError_t cpu_runtime_enter(void) {
     return use_primary();
 }
 
+CUcontext cpu_runtime_context(void) {
+    CUcontext current = NULL;
+    cpu_driver.cuCtxGetCurrent(&current);
+    return current;
+}
+
 void cpu_runtime_set_last_error(cudaError_t error) {
     last_error = error;
 }
@@ -109,6 +115,17 @@ const char *cudaGetErrorString(cudaError_t error) {
 cudaError_t cudaSetDevice(int device) {
     CPU_CHECK(CPU_CALL_ANYWHERE(cuDeviceGet, &device, device));
     return cpu_runtime_note(use_primary());
+}
+
+/* Unlike cudaSetDevice, it leaves the thread's current context as it was. */
+cudaError_t cudaInitDevice(int device, unsigned device_flags, unsigned flags) {
+    CPU_EXPECT(flags <= cudaInitDeviceFlagsAreValid, cudaErrorInvalidValue);
+    CPU_CHECK(CPU_CALL_ANYWHERE(cuDeviceGet, &device, device));
+    if (flags)
+        CPU_CHECK(cudaSetDeviceFlags(device_flags));
+    CUcontext previous = cpu_runtime_context();
+    CPU_CHECK(use_primary());
+    return cpu_runtime_note(cpu_driver.cuCtxSetCurrent(previous));
 }
 
 cudaError_t cudaDeviceReset(void) {

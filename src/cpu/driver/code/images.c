@@ -103,7 +103,8 @@ CUresult cpu_image_add(Text *texts, const void *data, size_t size, CpuLog log) {
     CPU_REQUIRE(image.kind != IMAGE_PTX, INVALID_PTX);
     cpu_stop(
         "the CPU device needs PTX for compute capability 9.0 or older, and this code has none\n"
-        "  build with nvcc -arch=sm_90 (CMake: -DCMAKE_CUDA_ARCHITECTURES=90)");
+        "  build with nvcc -arch=sm_90 (CMake: -DCMAKE_CUDA_ARCHITECTURES=90; NVRTC: load the "
+        "PTX)");
 }
 
 CUresult cpu_image_add_file(Text *texts, const char *path, CpuLog log) {

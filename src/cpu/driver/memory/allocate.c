@@ -44,6 +44,8 @@ static CUresult release(uint64_t address, CpuRegionKind kind, CpuRegionKind othe
     CpuRegion *region = cpu_region_at(address);
     if (!region || region->start != address || (region->kind != kind && region->kind != other_kind))
         return refusal;
+    if (region->of_graph)
+        return cpu_graph_memory_free(region);
     cpu_object_destroy(region);
     return CUDA_SUCCESS;
 }

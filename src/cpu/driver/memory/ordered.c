@@ -1,5 +1,5 @@
-/* Stream-ordered allocation. Work is done as it is submitted, so the order is that of the calls,
- * and a pool keeps nothing back. */
+/* Stream-ordered allocation. Memory is taken at once and freed in the stream's order, and a pool
+ * keeps nothing back. */
 #include "cpu/driver/memory/regions.h"
 
 #include "cpu/driver/work/work.h"
@@ -46,6 +46,12 @@ static CUresult allocate(CUdeviceptr *address, size_t size, CUmemoryPool pool, C
     CPU_TRY(CPU_ANSWER(address, 0));
     if (!size)
         return CUDA_SUCCESS;
+    if (stream->capture) {
+        CpuWork work = {.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC};
+        CPU_TRY(cpu_graph_memory_create(&work.memory, cpu_stream_context(stream), size));
+        *address = work.memory.address;
+        return cpu_submit(stream, &work);
+    }
     CpuRegion *region;
     CPU_TRY(cpu_allocate(cpu_stream_context(stream), CPU_REGION_DEVICE, size, &region));
     region->pool = pool;
@@ -65,9 +71,20 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool
     return allocate(address, size, pool, stream);
 }
 
+/* Pools stay mapped on the host, so a kernel of another stream that still uses the memory cannot
+ * crash the process. */
+CUresult cpu_ordered_free(const CpuMemoryWork *memory) {
+    CpuRegion *region = cpu_region_at(memory->address);
+    CPU_REQUIRE(region && region->object.id == memory->id, INVALID_VALUE);
+    if (region->of_graph)
+        return cpu_graph_memory_free(region);
+    count_use(region->pool, -(int64_t)region->size);
+    cpu_object_destroy(region);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
     CPU_HOLD_LOCK;
-    cpu_wait_until_idle();
     CUstream stream;
     CPU_TRY(cpu_stream_find(handle, &stream));
     if (!address)
@@ -75,11 +92,12 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
     CpuRegion *region = cpu_region_at(address);
     CPU_REQUIRE(region && region->start == address && region->kind == CPU_REGION_DEVICE,
                 INVALID_VALUE);
-    count_use(region->pool, -(int64_t)region->size);
-    /* Every replay of a graph uses the memory again, so that lasts as long as the context. */
-    if (!stream->capture)
-        cpu_object_destroy(region);
-    return CUDA_SUCCESS;
+    CpuWork work = {CU_GRAPH_NODE_TYPE_MEM_FREE,
+                    .memory = {address, region->size, region->object.id}};
+    /* A graph may free only what a graph allocated. */
+    if (stream->capture || region->of_graph)
+        CPU_TRY(cpu_graph_memory_name(&work.memory, address));
+    return cpu_submit(stream, &work);
 }
 
 CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device) {
@@ -120,6 +138,29 @@ CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t kept) {
     (void)kept;
     CPU_HOLD_LOCK;
     return cpu_object_is(pool, CPU_MEMORY_POOL) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+/* The one device is the pool's own, and its access cannot be taken away. */
+static CUresult check_location(CUmemoryPool pool, const CUmemLocation *place) {
+    CPU_REQUIRE(cpu_object_is(pool, CPU_MEMORY_POOL) && place &&
+                    place->type == CU_MEM_LOCATION_TYPE_DEVICE,
+                INVALID_VALUE);
+    return cpu_check_device(place->id);
+}
+
+CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *wanted, size_t count) {
+    CPU_HOLD_LOCK;
+    for (size_t i = 0; i < count; i++) {
+        CPU_REQUIRE(wanted && wanted[i].flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE, INVALID_VALUE);
+        CPU_TRY(check_location(pool, &wanted[i].location));
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool pool, CUmemLocation *place) {
+    CPU_HOLD_LOCK;
+    CPU_TRY(check_location(pool, place));
+    return CPU_ANSWER(flags, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
 }
 
 static CUresult check_attribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value) {

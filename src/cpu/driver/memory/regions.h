@@ -20,8 +20,10 @@ typedef struct CpuRegion {
     CpuRegionKind kind;
     uint64_t start, size;
     bool managed;
-    unsigned flags;                            /* those of a host allocation or registration */
-    CUmemoryPool pool;                         /* that a stream-ordered allocation came from */
+    unsigned flags;           /* those of a host allocation or registration */
+    CUmemoryPool pool;        /* that a stream-ordered allocation came from */
+    bool of_graph, allocated; /* a graph's memory is there before and after it is allocated */
+    int nodes;                /* that name a graph's memory */
     void (*release)(struct CpuRegion *region); /* gives the memory back; may be NULL */
 } CpuRegion;
 
@@ -36,6 +38,9 @@ bool cpu_region_allows(uint64_t start, uint64_t size, unsigned access, bool may_
 
 /* allocate.c */
 CUresult cpu_allocate(CUcontext context, CpuRegionKind kind, size_t size, CpuRegion **region);
+
+/* graph/memory.c */
+CUresult cpu_graph_memory_free(CpuRegion *region);
 
 /* virtual.c. The reservation that holds an address: its start and size. */
 bool cpu_reservation_at(uint64_t address, uint64_t *start, uint64_t *size);

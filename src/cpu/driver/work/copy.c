@@ -39,6 +39,10 @@ CUresult cpu_copy_check(const CUDA_MEMCPY3D *copy) {
     return valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
+bool cpu_copy_is_pageable(const CUDA_MEMCPY3D *copy) {
+    return !cpu_region_at(SIDE(copy, src).start) || !cpu_region_at(SIDE(copy, dst).start);
+}
+
 void cpu_copy_run(const CUDA_MEMCPY3D *copy) {
     Side from = SIDE(copy, src), to = SIDE(copy, dst);
     for (size_t z = 0; z < copy->Depth && copy->WidthInBytes; z++)

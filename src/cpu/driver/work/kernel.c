@@ -112,7 +112,8 @@ static uint32_t patience_ms(void) {
     return (uint32_t)(1000 * (seconds > 0 && seconds < 1e6 ? seconds : DEFAULT_PATIENCE_S));
 }
 
-CUresult cpu_kernel_run(CUcontext context, const CpuKernelWork *work) {
+CUresult cpu_kernel_run(CpuRun *run, const CpuKernelWork *work) {
+    CUcontext context = run->context;
     const CUDA_KERNEL_NODE_PARAMS *given = &work->launch;
     CPU_REQUIRE_HANDLE(given->func, CPU_FUNCTION);
     CpuLaunch launch = {
@@ -123,15 +124,17 @@ CUresult cpu_kernel_run(CUcontext context, const CpuKernelWork *work) {
         .parameters = work->values,
         .heap = &context->heap,
         .patience_ms = patience_ms(),
+        .polling = &run->waiting,
     };
     if (work->cooperative) {
         launch.grid_workspace = cpu_pool_take(CPU_POOL_DEVICE, WORKSPACE_BYTES, WORKSPACE_BYTES);
         CPU_REQUIRE(launch.grid_workspace, OUT_OF_MEMORY);
         memset((void *)launch.grid_workspace, 0, WORKSPACE_BYTES);
     }
-    cpu_begin_running();
+    cpu_unlock(NULL);
     CpuOutcome outcome = cpu_launch_run(&launch);
-    cpu_end_running();
+    cpu_lock();
+    run->waiting = false;
     if (work->cooperative)
         cpu_pool_give(CPU_POOL_DEVICE, launch.grid_workspace, WORKSPACE_BYTES);
 

@@ -51,14 +51,26 @@ static CUresult capture(CUstream stream, CpuWork *work) {
     return cpu_nodes_add(&stream->last, node) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-CUresult cpu_submit(CUstream handle, CpuWork *work) {
+/* The copies and fills that wait name the legacy stream. Pageable memory may be reused or read as
+ * soon as the call returns. */
+static bool must_finish(CUstream handle, const CpuWork *work) {
+    if (work->type == CU_GRAPH_NODE_TYPE_MEMCPY)
+        return handle == CU_STREAM_LEGACY || cpu_copy_is_pageable(&work->copy);
+    return work->type == CU_GRAPH_NODE_TYPE_MEMSET && handle == CU_STREAM_LEGACY;
+}
+
+static CUresult submit(CUstream handle, CpuWork *work) {
     CUstream stream;
-    CUresult result = cpu_stream_find(handle, &stream);
-    if (result == CUDA_SUCCESS)
-        result = cpu_work_check(work);
-    if (result == CUDA_SUCCESS)
-        result = stream->capture ? capture(stream, work)
-                                 : cpu_work_run(cpu_stream_context(stream), work);
+    CPU_TRY(cpu_stream_find(handle, &stream));
+    CPU_TRY(cpu_work_check(work));
+    if (stream->capture)
+        return capture(stream, work);
+    CPU_TRY(cpu_events_order(stream, work));
+    return cpu_queue_add(stream, work, must_finish(handle, work));
+}
+
+CUresult cpu_submit(CUstream handle, CpuWork *work) {
+    CUresult result = submit(handle, work);
     cpu_work_free(work);
     return result;
 }
@@ -85,16 +97,23 @@ CUresult cuStreamDestroy(CUstream stream) {
     CPU_HOLD_LOCK;                                                                                 \
     CPU_TRY(cpu_stream_find(stream, &(stream)))
 
-CUresult cuStreamSynchronize(CUstream stream) {
-    ENTER_STREAM(stream);
+static CUresult refuse_in_capture(CUstream stream) {
     if (!stream->capture)
         return CUDA_SUCCESS;
     stream->capture->capture_failed = true;
     return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 }
 
+CUresult cuStreamSynchronize(CUstream stream) {
+    ENTER_STREAM(stream);
+    CPU_TRY(refuse_in_capture(stream));
+    return cpu_queue_drain(stream);
+}
+
 CUresult cuStreamQuery(CUstream stream) {
-    return cuStreamSynchronize(stream);
+    ENTER_STREAM(stream);
+    CPU_TRY(refuse_in_capture(stream));
+    return cpu_queue_is_drained(stream) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) {
@@ -135,9 +154,11 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
 CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void *data,
                              unsigned flags) {
     CPU_REQUIRE(callback && !flags, INVALID_VALUE);
-    CPU_TRY(cuStreamSynchronize(stream));
-    callback(stream, CUDA_SUCCESS, data);
-    return CUDA_SUCCESS;
+    CpuWork work = {CU_GRAPH_NODE_TYPE_HOST, .host.userData = data, .callback = callback,
+                    .callback_stream = stream};
+    ENTER_STREAM(stream);
+    CPU_TRY(refuse_in_capture(stream));
+    return cpu_submit(stream, &work);
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
@@ -148,14 +169,57 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
 }
 
 /* No call is unsafe during a capture here, so every mode acts as the relaxed one. */
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
-    ENTER_STREAM(stream);
+static CUresult check_can_capture(CUstream stream, CUstreamCaptureMode mode) {
     CPU_REQUIRE(mode <= CU_STREAM_CAPTURE_MODE_RELAXED, INVALID_VALUE);
     CPU_REQUIRE(stream != &legacy_stream, STREAM_CAPTURE_UNSUPPORTED);
-    CPU_REQUIRE(!stream->capture, ILLEGAL_STATE);
+    return stream->capture ? CUDA_ERROR_ILLEGAL_STATE : CUDA_SUCCESS;
+}
+
+static CUresult check_nodes(CUgraph graph, const CUgraphNode *nodes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        CPU_REQUIRE(nodes && cpu_graph_holds(graph, nodes[i]), INVALID_VALUE);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+    ENTER_STREAM(stream);
+    CPU_TRY(check_can_capture(stream, mode));
     CPU_TRY(cpu_graph_create(&stream->capture, CPU_GRAPH, NULL));
     stream->capture->capturing = stream;
+    stream->capture->made_by_capture = true;
     return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *after,
+                                     const CUgraphEdgeData *edges, size_t count,
+                                     CUstreamCaptureMode mode) {
+    (void)edges;
+    ENTER_STREAM(stream);
+    CPU_TRY(check_can_capture(stream, mode));
+    CPU_REQUIRE(cpu_object_is(graph, CPU_GRAPH) && !graph->capturing, INVALID_VALUE);
+    CPU_TRY(check_nodes(graph, after, count));
+    CPU_TRY(cpu_nodes_merge(&stream->last, after, count));
+    stream->capture = graph;
+    graph->capturing = stream;
+    graph->made_by_capture = graph->capture_failed = false;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode *after,
+                                           const CUgraphEdgeData *edges, size_t count,
+                                           unsigned flags) {
+    (void)edges;
+    ENTER_STREAM(stream);
+    CPU_REQUIRE(flags <= CU_STREAM_SET_CAPTURE_DEPENDENCIES, INVALID_VALUE);
+    CPU_REQUIRE(stream->capture, ILLEGAL_STATE);
+    CPU_TRY(check_nodes(stream->capture, after, count));
+    /* `after` may be the stream's own array, as cuStreamGetCaptureInfo gave it. */
+    CpuNodes old = stream->last;
+    stream->last = (CpuNodes){0};
+    CUresult result = cpu_nodes_merge(&stream->last, old.items, flags ? 0 : old.count)
+                          ?: cpu_nodes_merge(&stream->last, after, count);
+    cpu_nodes_clear(&old);
+    return result;
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *result) {
@@ -172,7 +236,7 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *result) {
     }
     bool failed = graph->capture_failed;
     CPU_OFFER(result, failed ? NULL : graph);
-    if (failed || !result)
+    if (graph->made_by_capture && (failed || !result))
         cpu_object_destroy(graph);
     return failed ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
 }

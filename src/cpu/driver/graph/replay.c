@@ -19,8 +19,10 @@ static bool sort_nodes(CUgraph graph) {
             CUgraphNode node = nodes[i];
             if (!is_ready(node))
                 continue;
-            if (node->work.type == CU_GRAPH_NODE_TYPE_GRAPH && !sort_nodes(node->work.graph))
-                return false;
+            CpuGraphs inner = cpu_work_graphs(&node->work);
+            for (unsigned k = 0; k < inner.count; k++)
+                if (!sort_nodes(inner.items[k]))
+                    return false;
             node->placed = true;
             nodes[i] = nodes[placed];
             nodes[placed++] = node;
@@ -38,11 +40,18 @@ static CUresult instantiate(CUgraph *result, CUgraph graph) {
     return CUDA_ERROR_INVALID_VALUE;
 }
 
-/* The flags are about uploading, priorities and memory nodes, none of which exist here. */
 CUresult cuGraphInstantiate(CUgraphExec *result, CUgraph graph, unsigned long long flags) {
     CPU_ENTER(context);
     CPU_REQUIRE(!(flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH), NOT_SUPPORTED);
-    return instantiate((CUgraph *)result, graph);
+    CPU_TRY(instantiate((CUgraph *)result, graph));
+    ((CUgraph)*result)->flags = flags & ~(uint64_t)CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecGetFlags(CUgraphExec handle, cuuint64_t *flags) {
+    CPU_HOLD_LOCK;
+    CPU_REQUIRE(cpu_object_is(handle, CPU_GRAPH_EXEC), INVALID_VALUE);
+    return CPU_ANSWER(flags, ((CUgraph)handle)->flags);
 }
 
 CUresult cuGraphInstantiateWithParams(CUgraphExec *result, CUgraph graph,
@@ -82,23 +91,43 @@ CUresult cuGraphUpload(CUgraphExec handle, CUstream stream) {
     return cpu_stream_find(stream, &stream);
 }
 
-CUresult cuGraphExecKernelNodeSetParams(CUgraphExec handle, CUgraphNode original,
-                                        const CUDA_KERNEL_NODE_PARAMS *launch) {
-    CPU_HOLD_LOCK;
+static CUgraphNode find_copy(CUgraph graph, uint64_t origin) {
+    CUgraphNode found = NULL;
+    for (size_t i = 0; i < graph->nodes.count && !found; i++) {
+        CUgraphNode node = graph->nodes.items[i];
+        found = node->origin == origin ? node : NULL;
+        CpuGraphs inner = cpu_work_graphs(&node->work);
+        for (unsigned k = 0; k < inner.count && !found; k++)
+            found = find_copy(inner.items[k], origin);
+    }
+    return found;
+}
+
+CUresult cpu_replay_find_node(CUgraphExec handle, CUgraphNode original, CUgraphNode *node) {
     CUgraph graph;
     CPU_TRY(find_idle(handle, &graph));
     CPU_REQUIRE(cpu_object_is(original, CPU_GRAPH_NODE), INVALID_VALUE);
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        CUgraphNode node = graph->nodes.items[i];
-        if (node->origin != original->object.id || node->work.type != CU_GRAPH_NODE_TYPE_KERNEL)
-            continue;
-        CpuWork work;
-        CPU_TRY(cpu_kernel_work(&work, launch, node->work.kernel.cooperative));
-        cpu_work_free(&node->work);
-        node->work = work;
-        return CUDA_SUCCESS;
-    }
-    return CUDA_ERROR_INVALID_VALUE;
+    return (*node = find_copy(graph, original->object.id)) ? CUDA_SUCCESS
+                                                           : CUDA_ERROR_INVALID_VALUE;
+}
+
+static CUresult find_switchable(CUgraphExec handle, CUgraphNode original, CUgraphNode *node) {
+    CPU_TRY(cpu_replay_find_node(handle, original, node));
+    return (*node)->work.type <= CU_GRAPH_NODE_TYPE_MEMSET ? CUDA_SUCCESS
+                                                           : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGraphNodeSetEnabled(CUgraphExec handle, CUgraphNode node, unsigned enabled) {
+    CPU_HOLD_LOCK;
+    CPU_TRY(find_switchable(handle, node, &node));
+    node->disabled = !enabled;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphNodeGetEnabled(CUgraphExec handle, CUgraphNode node, unsigned *enabled) {
+    CPU_HOLD_LOCK;
+    CPU_TRY(find_switchable(handle, node, &node));
+    return CPU_ANSWER(enabled, !node->disabled);
 }
 
 static CUgraphExecUpdateResult compare(CUgraph a, CUgraph b) {
@@ -107,38 +136,51 @@ static CUgraphExecUpdateResult compare(CUgraph a, CUgraph b) {
                                          : CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
     for (size_t i = 0; i < a->nodes.count && !result; i++) {
         CUgraphNode first = a->nodes.items[i], second = b->nodes.items[i];
+        CpuGraphs old = cpu_work_graphs(&first->work), fresh = cpu_work_graphs(&second->work);
         if (first->dependencies.count != second->dependencies.count)
             result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
         else if (first->work.type != second->work.type)
             result = CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
-        else if (first->work.type == CU_GRAPH_NODE_TYPE_GRAPH)
-            result = compare(first->work.graph, second->work.graph);
+        else if (old.count != fresh.count)
+            result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+        for (unsigned k = 0; k < old.count && !result; k++)
+            result = compare(old.items[k], fresh.items[k]);
     }
     return result;
 }
 
+/* Inner graphs belong to their nodes, so they stay and only their work moves. */
 static void swap_work(CUgraph a, CUgraph b) {
     for (size_t i = 0; i < a->nodes.count; i++) {
         CpuWork *first = &a->nodes.items[i]->work, *second = &b->nodes.items[i]->work;
-        if (first->type == CU_GRAPH_NODE_TYPE_GRAPH) {
-            swap_work(first->graph, second->graph);
-            continue;
-        }
         CpuWork kept = *first;
         *first = *second;
         *second = kept;
+        CpuGraphs fresh = cpu_work_graphs(first), old = cpu_work_graphs(second);
+        for (unsigned k = 0; k < old.count; k++) {
+            CUgraph own = old.items[k];
+            old.items[k] = fresh.items[k];
+            fresh.items[k] = own;
+            swap_work(own, old.items[k]);
+        }
     }
+}
+
+CUresult cpu_replay_update(CUgraph graph, CUgraph source, CUgraphExecUpdateResultInfo *info) {
+    CUgraph fresh;
+    CPU_TRY(instantiate(&fresh, source));
+    CUgraphExecUpdateResult result = compare(graph, fresh);
+    CPU_OFFER(info, (CUgraphExecUpdateResultInfo){.result = result});
+    if (!result)
+        swap_work(graph, fresh);
+    cpu_object_destroy(fresh);
+    return result ? CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE : CUDA_SUCCESS;
 }
 
 CUresult cuGraphExecUpdate(CUgraphExec handle, CUgraph source, CUgraphExecUpdateResultInfo *info) {
     CPU_HOLD_LOCK;
-    CUgraph graph, fresh;
+    CUgraph graph;
     CPU_REQUIRE(info, INVALID_VALUE);
     CPU_TRY(find_idle(handle, &graph));
-    CPU_TRY(instantiate(&fresh, source));
-    *info = (CUgraphExecUpdateResultInfo){.result = compare(graph, fresh)};
-    if (!info->result)
-        swap_work(graph, fresh);
-    cpu_object_destroy(fresh);
-    return info->result ? CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE : CUDA_SUCCESS;
+    return cpu_replay_update(graph, source, info);
 }
