@@ -49,6 +49,8 @@ static bool run_vote(CpuWarp *warp, const CpuOp *op, CpuFrame *frame, uint32_t l
         uint32_t ballot = in_favour & partners(warp, lane);
         bool all = ballot == partners(warp, lane);
         bool truth = op->mode == VOTE_ALL ? all : op->mode == VOTE_ANY ? ballot : all || !ballot;
+        /* Some programs scan by leaving each lane out of its own mask. */
+        ballot &= warp->members[lane];
         give(frame, op, lane, op->mode == VOTE_BALLOT ? ballot : -(uint32_t)truth, false);
     }
     return true;

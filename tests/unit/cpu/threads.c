@@ -55,6 +55,15 @@ static void votes_leave_out_lanes_that_exit(void **state) {
     assert_memory_equal(out + 20, ((uint32_t[]){0x36, 0x24, 15, 3}), 16);
 }
 
+static void a_ballot_holds_only_the_lanes_of_the_mask(void **state) {
+    (void)state;
+    OK(run("",
+           "mov.u32 %r0, %lanemask_lt; setp.ne.u32 %p0, %me, 1;"
+           "vote.sync.ballot.b32 %r1, %p0, %r0; st.u32 [%mine], %r1;",
+           1, 32));
+    assert_memory_equal(out, ((uint32_t[]){0, 1, 1, 5}), 16);
+}
+
 static void a_barrier_counts_the_threads_that_are_left(void **state) {
     (void)state;
     OK(run("",
@@ -141,6 +150,7 @@ int main(void) {
         DEVICE_TEST(lanes_meet_again_after_a_loop),
         DEVICE_TEST(shuffles_meet_across_branches),
         DEVICE_TEST(votes_leave_out_lanes_that_exit),
+        DEVICE_TEST(a_ballot_holds_only_the_lanes_of_the_mask),
         DEVICE_TEST(a_barrier_counts_the_threads_that_are_left),
         DEVICE_TEST(calls_recurse_go_through_pointers_and_exit),
         DEVICE_TEST(a_jump_table_sends_each_lane_its_way),
