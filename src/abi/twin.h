@@ -114,6 +114,7 @@ typedef struct TwinInfo {
     bool reads_table;                    /* refresh the device's size table before a launch */
     bool has_constants;                  /* TwinOptions.mirror_constants makes a difference */
     bool needs_block;                    /* it is only right for the shape in TwinOptions.block */
+    bool recurses;                       /* so the driver cannot tell how much stack it needs */
     bool unoptimised;                    /* built with -G: compile it at optimisation level 0 */
 } TwinInfo;
 

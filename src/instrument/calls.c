@@ -78,6 +78,7 @@ static void extend_call(Routine *caller, Routine *callee, PtxStatement *call) {
         twin_refuse(twin, "the call on PTX line %u does not fit its function", call->line);
     PtxSymbol *context = new_param(twin, arena_format(twin->arena, "__warpsan_call%u", call->id));
     VEC_PUSH(twin->arena, caller->function->variables, context);
+    caller->open_calls++;
     VEC_PUSH(twin->arena, callee->callers, (CallSite){caller, call, context});
 
     PtxBuilder builder = routine_builder(caller, call);
@@ -114,6 +115,19 @@ void calls_extend(Twin *twin) {
                 extend_call(*routine, callee, statement);
         }
     }
+}
+
+/* Strikes off functions whose callees are all struck off. What is left is on a cycle, or above. */
+bool calls_recurse(const Twin *twin) {
+    VEC(Routine *) ended = {0};
+    VEC_EACH (routine, twin->routines)
+        if (!(*routine)->open_calls)
+            VEC_PUSH(twin->arena, ended, *routine);
+    for (uint32_t i = 0; i < ended.count; i++)
+        VEC_EACH (site, ended.items[i]->callers)
+            if (!--site->caller->open_calls)
+                VEC_PUSH(twin->arena, ended, site->caller);
+    return ended.count < twin->routines.count;
 }
 
 /* The 64-bit words that one of the program's own st.param instructions stores, and where. */
@@ -200,12 +214,9 @@ void calls_pass_bounds(Routine *callee, const Source *parameter, Bounds shadow) 
 /* Our own copy of a result variable, which is why it may change. */
 static void resize_result(const PtxSymbol *result, uint64_t size) {
     PtxSymbol *symbol = (PtxSymbol *)result;
-    uint32_t alignment = ptx_symbol_alignment(symbol);
-    symbol->alignment = alignment > WORD ? alignment : WORD;
-    symbol->type = PTX_B8;
-    symbol->lanes = 1;
-    symbol->is_array = true;
-    symbol->length = size;
+    ptx_symbol_resize(symbol, size);
+    if (symbol->alignment < WORD)
+        symbol->alignment = WORD;
 }
 
 static void add_output(Routine *callee, int64_t offset, uint64_t place) {

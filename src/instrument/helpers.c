@@ -128,9 +128,25 @@ static void expose_shared_arrays(Twin *twin, PtxFunction *function) {
     function->variables.count = kept;
 }
 
+/* A debug build keeps many pointers in memory, and one to shared memory loses its root there. A gap
+ * after each array keeps a short overflow from landing in the next. It could lower occupancy, which
+ * only matters to optimised code. All bounds have been taken by now, so they do not include it. */
+static void part_shared_arrays(const Twin *twin) {
+    enum { GAP = 32, STATIC_LIMIT = 48 << 10 };
+    uint64_t total = 0;
+    VEC_EACH (array, twin->shared)
+        total += ptx_symbol_size(*array) + ptx_symbol_alignment(*array) + GAP;
+    if (!twin->source->debug || twin->shared.count < 2 || total > STATIC_LIMIT)
+        return;
+    VEC_EACH (array, twin->shared)
+        if (ptx_symbol_size(*array))
+            ptx_symbol_resize(*array, ptx_symbol_size(*array) + GAP);
+}
+
 void helpers_finish(Twin *twin) {
     if (!twin->has_slow_path)
         return;
+    part_shared_arrays(twin);
     VEC_EACH (routine, twin->routines)
         expose_shared_arrays(twin, (*routine)->function);
 }

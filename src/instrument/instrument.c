@@ -54,6 +54,7 @@ static void build(Twin *twin, const PtxFunction *kernel) {
 
     launch_block_begin(twin->routines.items[0]);
     calls_extend(twin);
+    twin->info->recurses = calls_recurse(twin);
     VEC_EACH (routine, twin->routines)
         bounds_attach(*routine);
     bounds_meet_demands(twin);

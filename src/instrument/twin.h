@@ -75,6 +75,7 @@ struct Routine {
 
     PtxSymbol *context; /* the parameter that we add */
     VEC(CallSite) callers;
+    uint32_t open_calls;  /* that it makes, and that are not yet known to end */
     VEC(int64_t) outputs; /* offsets of the pointers in its result whose bounds it returns */
 };
 
@@ -158,6 +159,7 @@ typedef struct CallContext {
     PtxOperand launch, callers; /* 32 and 64 bits */
 } CallContext;
 void calls_extend(Twin *twin);
+bool calls_recurse(const Twin *twin);
 CallContext calls_context(const Routine *routine, const PtxBuilder *builder);
 void calls_pass_bounds(Routine *callee, const Source *parameter, Bounds shadow);
 bool calls_return_bounds(Routine *caller, const Source *result, Bounds shadow);

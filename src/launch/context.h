@@ -17,6 +17,8 @@ typedef struct Context {
     uint64_t scratch, table, mirror;
     Mailbox *mailbox;
 
+    size_t raised_stack_limit; /* guarded by recursion.c */
+
     uint32_t faults_read;
     bool stopped_by_us;       /* a twin has reported a fault and trapped */
     _Atomic CUresult failure; /* the error that has made it unusable */

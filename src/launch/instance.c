@@ -10,6 +10,8 @@ static const struct {
                           "pass the arguments through kernelParams"},
     [EXCUSE_BLOCK_SIZE] = {"the checked kernel needs too many registers for the block size",
                            "launch smaller blocks"},
+    [EXCUSE_STACK] = {"the checked kernel recurses, and the driver gave it no larger stack",
+                      "lower cudaLimitStackSize, or free device memory"},
     [EXCUSE_REFUSED] = {"the driver refused to launch the checked kernel",
                         "run with WARPSAN_DEBUG=1 to see why"},
     [EXCUSE_UPDATABLE_NODE] = {"the device may change the graph node's arguments", NULL},

@@ -2,6 +2,7 @@
 
 #include "launch/faults.h"
 #include "launch/instance.h"
+#include "launch/recursion.h"
 #include "memory/capture.h"
 #include "memory/table.h"
 
@@ -28,6 +29,7 @@ static CUresult issue(const Launch *launch, CUfunction function, void **argument
     if (launch->cooperative)
         return launch->cooperative(function, grid[0], grid[1], grid[2], block[0], block[1],
                                    block[2], launch->shape.shared_bytes, launch->stream, arguments);
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a hook sets one of the three */
     return launch->plain(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
                          launch->shape.shared_bytes, launch->stream, arguments, extra);
 }
@@ -121,6 +123,8 @@ static bool try_twin(const Launch *launch, Plan *plan, CUresult *result) {
     plan->past = (PastLaunch){.stack = stack_capture(), .shape = launch->shape};
     if (!choose_twin(launch, plan, arguments))
         return false;
+    if (plan->twin->code.info.recurses && !recursion_make_room(plan->instance->context))
+        return excuse(plan, EXCUSE_STACK);
     arguments[count] = &plan->block;
     plan->block.number = history_add(&plan->past, plan->captured);
 

@@ -31,6 +31,14 @@ uint32_t ptx_symbol_alignment(const PtxSymbol *symbol) {
     return alignment ? alignment : 1;
 }
 
+void ptx_symbol_resize(PtxSymbol *symbol, uint64_t size) {
+    symbol->alignment = ptx_symbol_alignment(symbol);
+    symbol->type = PTX_B8;
+    symbol->lanes = 1;
+    symbol->is_array = true;
+    symbol->length = size;
+}
+
 bool ptx_operand_has_items(const PtxOperand *operand) {
     return (operand->kind >= PTX_OPERAND_ADDRESS && operand->kind <= PTX_OPERAND_PAIR) ||
            operand->kind == PTX_OPERAND_MASKED;

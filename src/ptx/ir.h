@@ -168,6 +168,7 @@ const PtxSymbol *ptx_find_symbol(const PtxModule *module, const char *name);
 const PtxDirective *ptx_find_directive(const PtxFunction *function, const char *name);
 uint64_t ptx_symbol_size(const PtxSymbol *symbol);
 uint32_t ptx_symbol_alignment(const PtxSymbol *symbol);
+void ptx_symbol_resize(PtxSymbol *symbol, uint64_t size); /* into bytes, aligned as before */
 bool ptx_operand_has_items(const PtxOperand *operand);
 
 /* Whether an instruction writes the registers in its first operand. */

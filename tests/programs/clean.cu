@@ -514,3 +514,27 @@ CASE(small_atomics_in_unaligned_arrays) {
     count_in_odd_places<<<1, 5>>>(out);
     EXPECT(fetch(out) == 5);
 }
+
+__device__ __noinline__ int halve_and_count(int *cells, int low, int high) {
+    if (high - low == 1)
+        return ++cells[low];
+    int left = halve_and_count(cells, low, low + 1);
+    return 3 * halve_and_count(cells, low + 1, high) % 7 + left * cells[low];
+}
+
+__global__ void count_deeply(int *cells, int n, int *out) {
+    *out = halve_and_count(cells, 0, n);
+}
+
+// The stack is just deep enough for the program's own frames.
+CASE(recursion_near_the_stack_limit) {
+    constexpr int DEPTH = 200, FRAME_BYTES = 64;
+    int *out = zeros(1), expected = 1;
+    for (int level = 1; level < DEPTH; level++)
+        expected = 3 * expected % 7 + 1;
+    cudaDeviceSetLimit(cudaLimitStackSize, DEPTH * FRAME_BYTES);
+    count_deeply<<<1, 1>>>(zeros(DEPTH), DEPTH, out);
+    int result = fetch(out);
+    cudaDeviceSetLimit(cudaLimitStackSize, 1024);
+    EXPECT(result == expected);
+}

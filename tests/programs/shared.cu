@@ -351,3 +351,27 @@ CASE(generic_from_callee) {
     use_second_half<<<1, 1, 40>>>(10, 4 + bug, out);
     EXPECT(fetch(out) == 9);
 }
+
+struct Row {
+    int *cells;
+    __device__ void set(int i, int value) const {
+        cells[i] = value; // through_a_view: out-of-bounds shared write 4
+    }
+};
+
+__global__ void fill_views(int n, int *out) {
+    __shared__ int first[8], second[8], third[8];
+    fill(first, 8, 0);
+    fill(third, 8, 0);
+    Row row = {second};
+    for (int i = 0; i < n; i++)
+        row.set(i, 2);
+    *out = sum(first, 8) + sum(second, 8) + sum(third, 8);
+}
+
+// With -G the pointer is loaded from the view, and the next array starts where this one ends.
+CASE(through_a_view) {
+    int *out = zeros(1);
+    fill_views<<<1, 1>>>(8 + bug, out);
+    EXPECT(fetch(out) == 16);
+}
