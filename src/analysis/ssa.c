@@ -6,6 +6,7 @@ typedef VEC(uint32_t) Registers;
 typedef struct RegisterFacts {
     Blocks assigned_in; /* once for each assignment */
     bool needs_phis;
+    bool enters_block; /* some block reads it before assigning it */
     Value *current;
 } RegisterFacts;
 
@@ -47,7 +48,7 @@ static void list_registers(Construction *work, const PtxStatement *statement) {
         gather(work->arena, &statement->operands[i], &work->read);
 }
 
-/* Most registers are assigned once, above all their uses, and need no phi. */
+/* Most registers are assigned once, above all their uses, or stay in one block, and need no phi. */
 static void survey(Construction *work) {
     const Flow *flow = work->ssa->flow;
     VEC_EACH (block, flow->blocks) {
@@ -55,6 +56,8 @@ static void survey(Construction *work) {
             list_registers(work, statement);
             VEC_EACH (reg, work->read) {
                 RegisterFacts *facts = &work->registers[*reg];
+                facts->enters_block |=
+                    !facts->assigned_in.count || VEC_LAST(facts->assigned_in) != *block;
                 facts->needs_phis |= !facts->assigned_in.count ||
                                      !flow_dominates(facts->assigned_in.items[0], *block);
             }
@@ -98,7 +101,8 @@ static void place_phis(Construction *work) {
     const Blocks *frontiers = dominance_frontiers(arena, flow);
     for (uint32_t reg = 0; reg < flow->function->registers.count; reg++) {
         Blocks *pending = &work->registers[reg].assigned_in;
-        while (work->registers[reg].needs_phis && pending->count) {
+        bool needs_phis = work->registers[reg].needs_phis && work->registers[reg].enters_block;
+        while (needs_phis && pending->count) {
             const Block *block = pending->items[--pending->count];
             VEC_EACH (join, frontiers[block->order]) {
                 Values *phis = &work->ssa->phis[(*join)->order];
