@@ -54,8 +54,9 @@ typedef struct Reader {
     Map locations; /* file, line and column to the latest .loc with them */
     const PtxLocation *location;
     uint32_t used_bytes;
-    bool in_call;   /* where parentheses hold a list, not an expression */
-    bool in_access; /* where `array[1]` is the element, not its address */
+    uint64_t padding; /* zeros added to initialisers, which the size of the text does not limit */
+    bool in_call;     /* where parentheses hold a list, not an expression */
+    bool in_access;   /* where `array[1]` is the element, not its address */
     VEC(PtxOperand) operand_stack;
 } Reader;
 

@@ -1,7 +1,7 @@
 /* Declarations of variables, registers and parameters. */
 #include "ptx/reader/reader.h"
 
-enum { MAX_DIMENSIONS = 8, MAX_PADDING = 1 << 16 };
+enum { MAX_DIMENSIONS = 8, MAX_PADDING = 1 << 20 };
 #define MAX_ELEMENTS (1ULL << 48)
 
 /* How many scalars one step of each dimension covers. A vector's lanes are the last dimension. */
@@ -143,8 +143,9 @@ static void initialiser(Reader *reader, PtxSymbol *symbol, const Shape *shape, u
         /* A row that was given in part is filled with zeros. */
         uint64_t stride = reader_at(reader, "{") ? shape->strides[depth] : 1;
         uint64_t missing = (stride - symbol->initialiser.count % stride) % stride;
-        if (missing > MAX_PADDING)
-            reader_fail_at(reader, &reader->token, "the row before this one is too incomplete");
+        reader->padding += missing;
+        if (reader->padding > MAX_PADDING)
+            reader_fail_at(reader, &reader->token, "the rows before this one are too incomplete");
         for (; missing; missing--)
             VEC_PUSH(reader->arena, symbol->initialiser, (PtxOperand){.kind = PTX_OPERAND_INTEGER});
         initialiser(reader, symbol, shape, depth + 1);

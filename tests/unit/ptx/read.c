@@ -90,12 +90,22 @@ static void reads_array_elements(void **state) {
     assert_written(".global .u32 g[4];", "mov.u64 a, g[2];", "a, g+8;");
 }
 
+static void limits_padding(void **state) {
+    (void)state;
+    const char *text = HEADER ".global .b8 rows[][60000] = {";
+    for (int row = 0; row < 40; row++)
+        text = arena_format(&arena, "%s{0}, ", text);
+    Error error = {0};
+    assert_null(ptx_read(&arena, text, strlen(text), &error));
+    assert_non_null(strstr(error.message, "too incomplete"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(evaluates_constants),       cmocka_unit_test(flattens_initialisers),
         cmocka_unit_test(keeps_inner_names_apart),   cmocka_unit_test(keeps_a_mask_with_its_load),
         cmocka_unit_test(says_where_text_is_broken), cmocka_unit_test(limits_nesting),
-        cmocka_unit_test(reads_array_elements),
+        cmocka_unit_test(reads_array_elements),      cmocka_unit_test(limits_padding),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);
 }
