@@ -26,14 +26,14 @@ $(CPU_GENERATED)/runtime_functions.def: | $(CPU_GENERATED)
 $(CPU_GENERATED)/runtime_errors.def: | $(CPU_GENERATED)
 	$(call cpu_declarations,driver_types.h) | $(call cpu_list,'\bcuda(Success|Error\w*) *=',ERROR)
 
-# Work is done as it is submitted, so a function's form for per-thread default streams is the
-# function itself. The exception, the start of a capture, is written out.
+# The legacy stream's order is the stricter one, so a function's form for per-thread default streams
+# can be the function itself. The exceptions, a launch and the start of a capture, are written out.
 cpu_aliases = sed -nE 's/^ *.define +\w+ +__CUDA(RT)?_API_PT(SZ|DS)\((\w+)\).*/\3_pt\L\2\E = \3;/p' \
-	$(CUDA_HOME)/include/$(1) | grep -vE 'StreamBeginCapture(_v2)?_ptsz' > $@
+	$(CUDA_HOME)/include/$(1) | grep -vE '(StreamBeginCapture(_v2)?|cudaLaunchKernel)_ptsz' > $@
 
-$(CPU_GENERATED)/driver_aliases.ld: | $(CPU_GENERATED)
+$(CPU_GENERATED)/driver_aliases.ld: src/cpu/cpu.mk | $(CPU_GENERATED)
 	$(call cpu_aliases,cuda.h)
-$(CPU_GENERATED)/runtime_aliases.ld: | $(CPU_GENERATED)
+$(CPU_GENERATED)/runtime_aliases.ld: src/cpu/cpu.mk | $(CPU_GENERATED)
 	$(call cpu_aliases,cuda_runtime_api.h)
 
 $(call objects,cpu/driver): | $(CPU_GENERATED)/driver_functions.def $(CPU_GENERATED)/driver_errors.def

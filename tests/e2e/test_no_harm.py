@@ -42,6 +42,10 @@ def test_per_thread_default_stream(warpsan):
     assert outcome.launches("checked", "proved") == 8 * 10 * 2
 
 
+def test_kernels_on_per_thread_default_streams_wait_for_each_other(warpsan):
+    warpsan(PER_THREAD_STREAM, "kernels_that_wait").assert_clean()
+
+
 def test_kernel_without_ptx_runs_and_the_summary_names_the_flag(warpsan):
     outcome = warpsan(NO_PTX, "overflow")
     outcome.assert_unharmed()

@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include <cooperative_groups.h>
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -158,6 +159,76 @@ CASE(cooperative_grid) {
     void *arguments[] = {&a};
     check(cudaLaunchCooperativeKernel((void *)rotate, 3, 32, arguments));
     EXPECT(fetch(a + 31) == 32 && fetch(a + 95) == 0);
+}
+
+__global__ void pass_on(volatile int *gates, int awaited) {
+    while (!gates[awaited]) {
+    }
+    gates[awaited + 1] = 1;
+}
+
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+static const cudaStream_t own_stream = nullptr;
+#else
+static const cudaStream_t own_stream = cudaStreamPerThread;
+#endif
+
+CASE(kernels_that_wait) {
+    volatile int *gates;
+    check(cudaMallocHost((void **)&gates, 5 * sizeof(int)));
+    for (int i = 0; i < 5; i++)
+        gates[i] = i == 0;
+    // Loading a kernel can wait for a GPU to be idle, so the first launch does not wait.
+    pass_on<<<1, 1, 0, own_stream>>>(gates, 0);
+    finish();
+    pass_on<<<1, 1, 0, own_stream>>>(gates, 3);
+    std::thread other([&] {
+        pass_on<<<1, 1, 0, own_stream>>>(gates, 2);
+        gates[2] = 1;
+        check(cudaStreamSynchronize(own_stream));
+    });
+    other.join();
+    finish();
+    EXPECT(gates[4] == 1);
+}
+
+__device__ int plain_cells[32];
+
+CASE(graph_memory_and_symbol_nodes) {
+    cudaGraph_t graph;
+    cudaGraphNode_t nodes[4];
+    check(cudaGraphCreate(&graph, 0));
+    cudaGraphNodeParams allocation = {cudaGraphNodeTypeMemAlloc};
+    allocation.alloc.poolProps.allocType = cudaMemAllocationTypePinned;
+    allocation.alloc.poolProps.location.type = cudaMemLocationTypeDevice;
+    allocation.alloc.bytesize = sizeof plain_cells;
+    check(cudaGraphAddNode(&nodes[0], graph, nullptr, nullptr, 0, &allocation));
+    void *block = allocation.alloc.dptr;
+    check(cudaGraphAddMemcpyNode1D(&nodes[1], graph, &nodes[0], 1, block, counting(32),
+                                   sizeof plain_cells, cudaMemcpyDeviceToDevice));
+    check(cudaGraphAddMemcpyNodeToSymbol(&nodes[2], graph, &nodes[1], 1, plain_cells, block, 64, 64,
+                                         cudaMemcpyDeviceToDevice));
+    check(cudaGraphAddMemFreeNode(&nodes[3], graph, &nodes[2], 1, block));
+    cudaGraphExec_t replay;
+    check(cudaGraphInstantiate(&replay, graph));
+    check(cudaGraphLaunch(replay, own_stream));
+    int *cells;
+    check(cudaGetSymbolAddress((void **)&cells, plain_cells));
+    EXPECT(fetch(cells + 31) == 15);
+    exercise(zeros(32));
+}
+
+// NVRTC looks for a driver while it compiles. It is loaded by name, since not every toolkit has it.
+CASE(compiling_at_run_time) {
+    exercise(zeros(32));
+    void *library = dlopen("libnvrtc.so.13", RTLD_NOW), *program;
+    if (!library)
+        skip("needs NVRTC");
+    using Create = int(void **, const char *, const char *, int, void *, void *);
+    auto create = (Create *)dlsym(library, "nvrtcCreateProgram");
+    auto compile = (int (*)(void *, int, void *))dlsym(library, "nvrtcCompileProgram");
+    EXPECT(create(&program, "__global__ void k() {}", "k.cu", 0, nullptr, nullptr) == 0);
+    EXPECT(compile(program, 0, nullptr) == 0);
 }
 
 CASE(out_of_memory) {

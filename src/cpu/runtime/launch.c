@@ -16,7 +16,7 @@ CPU_EXPORT cudaError_t __cudaGetKernel(const void **kernel, const void *function
 CPU_EXPORT __typeof__(cudaLaunchKernel) __cudaLaunchKernel
     __attribute__((alias("cudaLaunchKernel")));
 CPU_EXPORT __typeof__(cudaLaunchKernel) __cudaLaunchKernel_ptsz
-    __attribute__((alias("cudaLaunchKernel")));
+    __attribute__((alias("cudaLaunchKernel_ptsz")));
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
                                      cudaStream_t stream) {
@@ -110,6 +110,15 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *given, const void *fun
         given->numAttrs,
     };
     return explain(CPU_CALL(cuLaunchKernelEx, &shape, handle, arguments, NULL), grid, block);
+}
+
+CPU_EXPORT __typeof__(cudaLaunchKernel) cudaLaunchKernel_ptsz;
+
+/* Kernels that two threads launch on their own default streams may wait for each other. */
+cudaError_t cudaLaunchKernel_ptsz(const void *function, dim3 grid, dim3 block, void **arguments,
+                                  size_t shared_bytes, cudaStream_t stream) {
+    return cudaLaunchKernel(function, grid, block, arguments, shared_bytes,
+                            stream ?: cudaStreamPerThread);
 }
 
 cudaError_t cudaGetKernel(cudaKernel_t *kernel, const void *function) {
