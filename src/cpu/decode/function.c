@@ -39,6 +39,7 @@ CpuCode *cpu_decode_callee(CpuDecoder *decoder, const PtxFunction *function) {
     CpuCode *code = *place = ARENA_NEW(decoder->arena, CpuCode);
     *code = (CpuCode){
         .function = function,
+        .module = cpu_program_resolve(decoder->program, function->symbol)->module,
         .index = decoder->kernel->codes.count,
         .register_bytes = -CPU_SLOT_FRAME,
         .local_alignment = 16,

@@ -82,6 +82,7 @@ typedef struct CpuCall {
 
 struct CpuCode {
     const PtxFunction *function;
+    const PtxModule *module;
     uint32_t index; /* among its kernel's codes */
     VEC(CpuOp) ops;
     uint32_t register_bytes, local_bytes, local_alignment;

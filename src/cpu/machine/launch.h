@@ -33,7 +33,7 @@ typedef struct CpuLaunch {
     CpuHeap *heap;
     uint32_t patience_ms;  /* how long every thread must stand still to count as a deadlock */
     _Atomic bool *polling; /* set once a worker has nothing left to do but poll */
-    char message[512];     /* out: what stopped the kernel, and where */
+    char message[960];     /* out: what stopped the kernel, and where */
 } CpuLaunch;
 
 /* Memory that the kernel can reach must stay mapped until this returns. */

@@ -74,6 +74,17 @@ static void what_is_lacking_is_named_when_it_is_reached(void **state) {
     assert_non_null(strstr(printed, "lacks cuArrayDestroy"));
 }
 
+static void fault_at_a_known_line(void) {
+    run(".file 1 \"blur.cu\"", "\n.loc 1 12 3\nmov.u64 %d0, 0; st.u32 [%d0], 1;", 1, 1);
+}
+
+static void a_fault_names_its_source_line(void **state) {
+    (void)state;
+    char printed[512];
+    assert_int_equal(run_apart(fault_at_a_known_line, printed, sizeof printed), 0);
+    assert_non_null(strstr(printed, "in test, at blur.cu:12\n"));
+}
+
 static void print_then_assert(void) {
     const char format[] = "[%-4d|%5.2f|%#llx|%.2s|%n|%%]\n", text[] = "text";
     memcpy(out, format, sizeof format);
@@ -106,6 +117,7 @@ int main(void) {
         DEVICE_TEST(a_long_loop_is_no_deadlock),
         DEVICE_TEST(host_memory_is_reachable_only_while_registered),
         DEVICE_TEST(what_is_lacking_is_named_when_it_is_reached),
+        DEVICE_TEST(a_fault_names_its_source_line),
         DEVICE_TEST(kernels_print_and_assert),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
