@@ -137,11 +137,10 @@ static CUgraphExecUpdateResult compare(CUgraph a, CUgraph b) {
     for (size_t i = 0; i < a->nodes.count && !result; i++) {
         CUgraphNode first = a->nodes.items[i], second = b->nodes.items[i];
         CpuGraphs old = cpu_work_graphs(&first->work), fresh = cpu_work_graphs(&second->work);
-        if (first->dependencies.count != second->dependencies.count)
-            result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
-        else if (first->work.type != second->work.type)
+        if (first->work.type != second->work.type)
             result = CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
-        else if (old.count != fresh.count)
+        else if (first->dependencies.count != second->dependencies.count ||
+                 old.count != fresh.count)
             result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
         for (unsigned k = 0; k < old.count && !result; k++)
             result = compare(old.items[k], fresh.items[k]);
