@@ -83,7 +83,7 @@ static void explain(ImageChoice *choice) {
                  name);
     } else {
         snprintf(choice->reason, sizeof choice->reason,
-                 "separately compiled device code (-rdc) is not supported yet");
+                 "separately compiled device code (-rdc) is not supported");
         snprintf(choice->remedy, sizeof choice->remedy,
                  "build without -rdc=true and -dc (CMake: CUDA_SEPARABLE_COMPILATION OFF)");
     }

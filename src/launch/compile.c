@@ -1,5 +1,7 @@
 #include "launch/compile.h"
 
+#include "launch/whole.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -81,6 +83,8 @@ static bool lower_version(Text *ptx) {
 
 bool compile_ptx(Text *ptx, const SourcePtx *original, uint32_t max_registers, bool unoptimised,
                  Text *cubin, Refusal *refusal) {
+    if (whole_compile(ptx, original, unoptimised, cubin))
+        return true;
     Job job;
     CUresult result;
     bool lowered = false;

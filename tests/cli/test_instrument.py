@@ -96,7 +96,7 @@ def test_a_fatbin_gives_the_same_as_its_ptx(kernel, tmp_path, mode):
 
 NO_PTX = "the code has no PTX"
 OTHER = "the machine code is for sm_90, and there is PTX only for another target"
-RELOCATABLE = "separately compiled device code (-rdc) is not supported yet"
+RELOCATABLE = "separately compiled device code (-rdc) is not supported"
 
 
 @needs_nvcc

@@ -111,9 +111,9 @@ NO_LINES = Program("behaviour.cu", WITH_PTX)
 NO_PTX = Program(
     "behaviour.cu", (f"-gencode=arch={ARCH.replace('sm', 'compute')},code={ARCH}",), gpu_only=True
 )
+RELOCATABLE = Program("behaviour.cu", (*LEVELS["O3"], "-rdc=true"), gpu_only=True)
 PACKAGINGS = {
     "shared-runtime": Program("behaviour.cu", (*LEVELS["O3"], "-cudart=shared"), gpu_only=True),
-    "separate-compilation": Program("behaviour.cu", (*LEVELS["O3"], "-rdc=true"), gpu_only=True),
     "uncompressed": Program("behaviour.cu", (*LEVELS["O3"], "--no-compress")),
 }
 
@@ -133,6 +133,7 @@ EVERY_PROGRAM = [
     *(program for levels in RANDOM.values() for program in levels.values()),
     *CLEAN.values(),
     *INDIRECT.values(),
+    RELOCATABLE,
     *PACKAGINGS.values(),
     *DRIVER_MODULES.values(),
     *(ROUNDING, RUNTIME, PER_THREAD_STREAM, GPU_ONLY, BLAS, BEHAVIOUR, NO_LINES, NO_PTX, DRIVER),

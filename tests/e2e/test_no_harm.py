@@ -11,6 +11,7 @@ from programs import (
     NO_PTX,
     PACKAGINGS,
     PER_THREAD_STREAM,
+    RELOCATABLE,
     RUNTIME,
 )
 from tool import binary
@@ -33,7 +34,7 @@ def test_indirect_calls(warpsan, level):
 
 
 def test_small_atomics_are_checked_when_optimised(warpsan):
-    warpsan(INDIRECT["O3"], "small_atomics").assert_clean()
+    warpsan(INDIRECT["O3"], "small_atomics", "small_atomics_in_unaligned_arrays").assert_clean()
 
 
 def test_per_thread_default_stream(warpsan):
@@ -54,6 +55,13 @@ def test_kernel_without_ptx_runs_and_the_summary_names_the_flag(warpsan):
     assert "PTX" in why["reason"]
     assert "-arch" in why["remedy"] or "-gencode" in why["remedy"]
     assert why["remedy"] in outcome.stderr
+
+
+def test_separately_compiled_code_runs_and_is_named(warpsan):
+    outcome = warpsan(RELOCATABLE, "overflow")
+    outcome.assert_unharmed()
+    assert outcome.launches("unchecked") == 1
+    assert "-rdc" in outcome.stderr
 
 
 @pytest.mark.parametrize("packaging", PACKAGINGS)

@@ -2,8 +2,6 @@
 // Every launch here must be checked.
 #include "harness.h"
 
-#include <cuda/atomic>
-
 // ---- Pointers outside their object ----
 
 __global__ void fill_range(int *biased, ptrdiff_t first) {
@@ -497,22 +495,6 @@ CASE(variable_with_a_reserved_name) {
     int launches;
     check(cudaMemcpyFromSymbol(&launches, __launches, sizeof launches));
     EXPECT(launches == 6);
-}
-
-__global__ void count_in_odd_places(int *out) {
-    __shared__ unsigned char first[5], second[5];
-    first[threadIdx.x] = second[threadIdx.x] = 1;
-    __syncthreads();
-    cuda::atomic_ref<unsigned char, cuda::thread_scope_block>(first[threadIdx.x]).fetch_add(1);
-    cuda::atomic_ref<unsigned char, cuda::thread_scope_block>(second[threadIdx.x]).fetch_add(2);
-    __syncthreads();
-    out[threadIdx.x] = first[threadIdx.x] + second[threadIdx.x];
-}
-
-CASE(small_atomics_in_unaligned_arrays) {
-    int *out = zeros(5);
-    count_in_odd_places<<<1, 5>>>(out);
-    EXPECT(fetch(out) == 5);
 }
 
 __device__ __noinline__ int halve_and_count(int *cells, int low, int high) {

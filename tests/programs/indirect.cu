@@ -81,3 +81,19 @@ CASE(small_atomics) {
     count_small<<<1, 4>>>(bytes, shorts);
     EXPECT(fetch(bytes + 4) == 4 && fetch(shorts + 2) == 8);
 }
+
+__global__ void count_in_odd_places(int *out) {
+    __shared__ unsigned char first[5], second[5];
+    first[threadIdx.x] = second[threadIdx.x] = 1;
+    __syncthreads();
+    cuda::atomic_ref<unsigned char, cuda::thread_scope_block>(first[threadIdx.x]).fetch_add(1);
+    cuda::atomic_ref<unsigned char, cuda::thread_scope_block>(second[threadIdx.x]).fetch_add(2);
+    __syncthreads();
+    out[threadIdx.x] = first[threadIdx.x] + second[threadIdx.x];
+}
+
+CASE(small_atomics_in_unaligned_arrays) {
+    int *out = zeros(5);
+    count_in_odd_places<<<1, 5>>>(out);
+    EXPECT(fetch(out) == 5);
+}

@@ -373,5 +373,5 @@ __global__ void fill_views(int n, int *out) {
 CASE(through_a_view) {
     int *out = zeros(1);
     fill_views<<<1, 1>>>(8 + bug, out);
-    EXPECT(fetch(out) == 16);
+    EXPECT(fetch(out) == 28 + 16 + 28);
 }

@@ -62,11 +62,22 @@ static uint32_t added_words(const Region *region, const Check *check) {
     return (check->space > PTX_SPACE_GLOBAL ? 1 : 2) + (paths_condition(&region->paths) != NULL);
 }
 
-/* A conditional atomic keeps its branch anyway, so testing it early would only cost. */
+/* Threads that skip an access still pay for testing it early. That is repaid only where it lets
+ * slow loads overlap: not for shared memory on its own, nor for an atomic, which keeps its branch.
+ */
+static bool is_worth_testing_early(const Region *region, const Check *check) {
+    if (!paths_condition(&region->paths))
+        return true;
+    bool has_slow_access = check->space <= PTX_SPACE_GLOBAL;
+    VEC_EACH (group, region->groups)
+        has_slow_access |= (*group)->condition && (*group)->leader->space <= PTX_SPACE_GLOBAL;
+    return has_slow_access && check->site.access != TWIN_ATOMIC;
+}
+
 static bool fits(const Region *region, const Check *check) {
     return region->address_words + added_words(region, check) <= MAX_ADDRESS_WORDS &&
            region->groups.count < MAX_GROUPS && stage_of(region, check) != HOIST_NEVER &&
-           (check->site.access != TWIN_ATOMIC || !paths_condition(&region->paths));
+           is_worth_testing_early(region, check);
 }
 
 static Group *add_group(Region *region, const Block *block, Check *check) {
