@@ -143,10 +143,20 @@ static void part_shared_arrays(const Twin *twin) {
             ptx_symbol_resize(*array, ptx_symbol_size(*array) + GAP);
 }
 
+/* ptxas 13.0 gives up setmaxnreg in a kernel that calls the slow path, and may then crash. Without
+ * it every warp keeps the registers that it was launched with, which only costs speed. */
+static void keep_registers_fixed(PtxFunction *function) {
+    PTX_EACH_STATEMENT (statement, function)
+        if (statement->form && statement->form->opcode == PTX_SETMAXNREG)
+            ptx_remove(function, statement);
+}
+
 void helpers_finish(Twin *twin) {
     if (!twin->has_slow_path)
         return;
     part_shared_arrays(twin);
     VEC_EACH (routine, twin->routines)
         expose_shared_arrays(twin, (*routine)->function);
+    VEC_EACH (routine, twin->routines)
+        keep_registers_fixed((*routine)->function);
 }

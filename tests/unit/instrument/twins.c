@@ -121,6 +121,13 @@ static void keeps_literals_whole_before_a_loop(void **state) {
     assert_null(strstr(build("", scaled, plain).ptx, "n, 1073741824"));
 }
 
+static void drops_setmaxnreg_only_beside_the_slow_path(void **state) {
+    (void)state;
+    const char *body = "setmaxnreg.dec.sync.aligned.u32 40; st.global.u32 [a], 0;";
+    assert_non_null(strstr(build("", body, plain).ptx, "setmaxnreg"));
+    assert_null(strstr(build("", body, (TwinOptions){.general = true}).ptx, "setmaxnreg"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(drops_only_what_cannot_stray),
@@ -131,6 +138,7 @@ int main(void) {
         cmocka_unit_test(shares_all_variables_but_the_compilers),
         cmocka_unit_test(does_not_call_global_addresses_constant),
         cmocka_unit_test(keeps_literals_whole_before_a_loop),
+        cmocka_unit_test(drops_setmaxnreg_only_beside_the_slow_path),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);
 }
