@@ -94,7 +94,8 @@ def at_each_level(sources: list[Path]) -> list[Module]:
 
 
 def is_slow(module: Module) -> bool:
-    return bool(re.search(r"#include <(cub|thrust)/", module.source.read_text()))
+    libraries = "cub/|thrust/|mma.h" if module.level == "G" else "cub/|thrust/"
+    return bool(re.search(f"#include <({libraries})", module.source.read_text()))
 
 
 def modules() -> list[Module]:

@@ -1,0 +1,60 @@
+"""ptxas accepts every module as it is written back, as it is checked, and kernel by kernel."""
+
+import re
+import subprocess
+
+import pytest
+from corpus import BUILD, EVERYTHING, assemble, kernels, modules, rewriter, run
+
+each_module = pytest.mark.parametrize("module", modules(), ids=str)
+
+TWINS = [
+    ("mirror", "block=128", "registers=64"),
+    ("general", "registers=128"),
+    ("keep-going", "mirror"),
+    ("general", "keep-going", "block=1"),
+]
+KERNELS_TRIED = 4  # of each module, unless everything is
+
+KNOWN_REFUSALS = "function pointers|defined in another module|asks whether an address is constant"
+
+
+@each_module
+def test_written_back(module, tmp_path):
+    written = tmp_path / "written.ptx"
+    written.write_text(run(rewriter(), module.ptx))
+    assert sorted(kernels(written.read_text())) == sorted(kernels(module.ptx.read_text()))
+    # Functions are declared first, so a second round may define them in another order.
+    assert sorted(run(rewriter(), written).splitlines()) == sorted(written.read_text().splitlines())
+    assemble(written, *module.ptxas_flags)
+
+
+@each_module
+@pytest.mark.parametrize("options", [(), ("--keep-going",)], ids=["stop", "keep-going"])
+def test_instrumented(module, options, tmp_path):
+    checked = tmp_path / "checked.ptx"
+    run(BUILD / "warpsan", "instrument", *options, module.ptx, "-o", checked)
+    with_context = re.findall(r"\.entry [^;{]*__warpsan_context[^;{]*\{", checked.read_text())
+    assert len(with_context) == len(kernels(module.ptx.read_text()))
+    assemble(checked, *module.ptxas_flags)
+
+
+@each_module
+def test_twins(module, tmp_path):
+    names = kernels(module.ptx.read_text())
+    if not names:
+        pytest.skip("it has no kernel")
+    if EVERYTHING:
+        trials = [(name, options) for name in names for options in TWINS]
+    else:
+        trials = list(zip(names[:: max(len(names) // KERNELS_TRIED, 1)], TWINS, strict=False))
+    for name, options in trials:
+        command = [rewriter(), module.ptx, name, *options]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode:
+            assert re.search(KNOWN_REFUSALS, done.stderr), f"{name} {options}"
+            continue
+        assert kernels(done.stdout) == [name]
+        twin = tmp_path / "twin.ptx"
+        twin.write_text(done.stdout)
+        assemble(twin, *["-O0"] * (module.level == "G"))
