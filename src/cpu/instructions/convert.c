@@ -18,6 +18,22 @@ static CONVERSION(s32_from_f32, int32_t, float,
                   : a < 0         ? INT32_MIN
                                   : 0);
 
+/* A GPU does .rna on the bits. So a NaN is only cut short, which can leave an infinity, and
+ * .satfinite steps down from whatever has the top exponent. */
+static inline bool has_top_exponent(uint32_t bits) {
+    return (bits & 0x7f800000) == 0x7f800000;
+}
+
+enum { TF32_STEP = 1 << 13 };
+
+static inline uint32_t round_tf32(uint32_t bits, bool finite) {
+    bits = (bits + (has_top_exponent(bits) ? 0 : TF32_STEP / 2)) / TF32_STEP * TF32_STEP;
+    return finite && has_top_exponent(bits) ? bits - TF32_STEP : bits;
+}
+
+static CONVERSION(tf32_from_f32, uint32_t, uint32_t, round_tf32(a, false));
+static CONVERSION(finite_tf32_from_f32, uint32_t, uint32_t, round_tf32(a, true));
+
 static const struct {
     PtxType to, from;
     uint32_t mode;
@@ -30,6 +46,8 @@ static const struct {
     {PTX_F64, PTX_F32, 0, f64_from_f32},
     {PTX_F32, PTX_F64, 0, f32_from_f64},
     {PTX_S32, PTX_F32, CPU_MODE_INTEGRAL | CPU_ROUND_TO_ZERO, s32_from_f32},
+    {PTX_TF32, PTX_F32, CPU_ROUND_AWAY, tf32_from_f32},
+    {PTX_TF32, PTX_F32, CPU_ROUND_AWAY | CPU_MODE_FINITE, finite_tf32_from_f32},
 };
 
 static uint64_t clamp(__int128 value, PtxType type) {
@@ -93,6 +111,9 @@ static bool is_convertible(PtxType type) {
 static CpuValue convert(CpuDecoder *decoder, PtxType to, PtxType from, uint32_t mode) {
     CpuValue a = cpu_source(decoder, 1, from);
     bool wide = cpu_is_wide(to);
+    /* A GPU does not flush the source of a half, which shows when it rounds up or down. */
+    if (to == PTX_F16)
+        mode &= ~(uint32_t)CPU_MODE_FLUSH;
     if (ptx_type_is_integer(to) && ptx_type_is_integer(from) && !mode)
         return cpu_resize(decoder, a, from, wide);
     for (size_t i = 0; i < COUNT_OF(common); i++)

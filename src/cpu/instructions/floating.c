@@ -76,11 +76,14 @@ static const struct {
     [PTX_COPYSIGN] = {2, {copy_sign_f32, copy_sign_f64}},
 };
 
+/* The x86's flush-to-zero mode has the GPU's rule: a result is flushed if it is below the least
+ * normal number when rounded with no lower limit on the exponent. */
 static bool run_rounded(CpuWarp *warp, const CpuOp *op, CpuFrame *frame, uint32_t lanes) {
     (void)warp;
     uint64_t all[CPU_LANES];
     unsigned control = _mm_getcsr();
-    _mm_setcsr(control | op->mode * _MM_ROUND_DOWN);
+    _mm_setcsr(control | (op->mode & CPU_ROUND_TO_ZERO) * _MM_ROUND_DOWN |
+               (op->mode & CPU_MODE_FLUSH ? _MM_FLUSH_ZERO_ON : 0));
     op->compute(all, cpu_slot(frame, op->values[1].slot), cpu_slot(frame, op->values[2].slot),
                 cpu_slot(frame, op->values[3].slot));
     _mm_setcsr(control);
@@ -95,6 +98,13 @@ static CpuValue flush(CpuDecoder *decoder, CpuValue value, uint32_t mode) {
     if (!(mode & CPU_MODE_FLUSH))
         return value;
     return cpu_unary(decoder, value.wide ? flush_f64 : cpu_flush_f32, value.wide, value);
+}
+
+/* Whether the coarser rounding of subnormals can lift a result to the least normal number, where
+ * a later flush would miss it. A sum that small is exact. */
+static bool rounds_tiny_results(PtxOpcode opcode) {
+    return opcode == PTX_MUL || opcode == PTX_FMA || opcode == PTX_MAD || opcode == PTX_DIV ||
+           opcode == PTX_RCP;
 }
 
 static void decode_arithmetic(CpuDecoder *decoder, PtxOpcode opcode, PtxType type) {
@@ -113,13 +123,15 @@ static void decode_arithmetic(CpuDecoder *decoder, PtxOpcode opcode, PtxType typ
                             cpu_constant(decoder, opcode == PTX_MAX, false));
     else
         result = cpu_compute(decoder, compute, wide, in[0], in[1], in[2]);
-    if (mode & CPU_ROUND_TO_ZERO) {
+    uint32_t control =
+        mode & (CPU_ROUND_TO_ZERO | (rounds_tiny_results(opcode) ? CPU_MODE_FLUSH : 0));
+    if (control) {
         CpuOp *op = &VEC_LAST(decoder->code->ops);
         op->kind = CPU_OP_ACTION;
         op->action = op->compute ? run_rounded : op->action;
-        op->mode = mode & CPU_ROUND_TO_ZERO;
+        op->mode = control;
     }
-    result = flush(decoder, result, mode);
+    result = flush(decoder, result, mode & ~control);
     if (mode & CPU_MODE_SATURATE)
         result = wide ? cpu_reject(decoder) : cpu_unary(decoder, saturate_f32, false, result);
     cpu_result(decoder, type, result);

@@ -103,24 +103,30 @@ static bool rounds_away(CpuRounding rounding, bool negative, bool odd, uint64_t 
 }
 
 /* Rounds significand * 2^scale. The leading bit of the rounded significand adds one to the
- * exponent's field, which is right for subnormals and for a carry too. */
+ * exponent's field, which is right for subnormals and for a carry too. Under .ftz a GPU rounds as
+ * if the exponent had no lower limit, and flushes what is then below the least normal number. */
 static uint64_t round_magnitude(const Format *format, bool negative, uint64_t significand,
                                 int scale, uint32_t mode) {
     if (!significand)
         return 0;
     int exponent = 63 - __builtin_clzll(significand) + scale;
-    if (exponent < lowest_exponent(format))
+    if (exponent < lowest_exponent(format) && !(mode & CPU_MODE_FLUSH))
         exponent = lowest_exponent(format);
     int cut = exponent - format->fraction_bits - scale;
     uint64_t kept = cut <= 0 ? significand << -cut : cut < 64 ? significand >> cut : 0;
     uint64_t rest = cut <= 0 ? 0 : cut <= 64 ? significand << (64 - cut) : 1;
     CpuRounding rounding = mode & CPU_MODE_ROUNDING;
-    uint64_t bits = ((uint64_t)(exponent - lowest_exponent(format)) << format->fraction_bits) +
-                    kept + rounds_away(rounding, negative, kept & 1, rest);
+    kept += rounds_away(rounding, negative, kept & 1, rest);
+    uint64_t one = UINT64_C(1) << format->fraction_bits;
+    if (exponent < lowest_exponent(format)) {
+        bool carried = kept == 2 * one;
+        return exponent + carried == lowest_exponent(format) ? one : 0;
+    }
+    uint64_t bits = (uint64_t)(exponent - lowest_exponent(format)) * one + kept;
     if (bits > largest_finite(format))
         return largest_finite(format) +
                (!(mode & CPU_MODE_FINITE) && rounds_away(rounding, negative, true, UINT64_MAX));
-    return mode & CPU_MODE_FLUSH && !(bits >> format->fraction_bits) ? 0 : bits;
+    return bits;
 }
 
 uint64_t cpu_format_round(double value, PtxType type, uint32_t mode) {

@@ -1,14 +1,16 @@
-/* Single instructions on edge operands. The expected values follow from the PTX manual. */
+/* Single instructions on edge operands. */
 #include "device.h"
 
 #include "cpu/instructions/formats.h"
 #include "cpu/machine/lanes.h"
 
 /* Each leaves its result in %h0, %r0 or %d0. */
-static const struct {
+typedef struct Row {
     const char *code;
     uint64_t expected;
-} rows[] = {
+} Row;
+
+static const Row from_the_manual[] = {
     {"add.sat.s32 %r0, 0x7fffffff, 1;", 0x7fffffff},
     {"mul.hi.s32 %r0, -2, 3;", 0xffffffff},
     {"mul.hi.u64 %d0, -1, -1;", 0xfffffffffffffffe},
@@ -88,9 +90,30 @@ static const struct {
     {"mov.b32 %r1, 0x40003c00; mul.f16x2 %r0, %r1, %r1;", 0x44003c00},
 };
 
-static void gives_the_manuals_results(void **state) {
-    (void)state;
-    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+/* What an H200 gives, where the manual is silent or says otherwise. */
+static const Row from_a_gpu[] = {
+    /* .ftz judges a result after rounding it to full precision, not to a subnormal's. */
+    {"mul.ftz.f32 %r0, 0f00800000, 0f3f7fffff;", 0},
+    {"mul.rm.ftz.f32 %r0, 0f00800000, 0fbf7fffff;", 0x80000000},
+    {"fma.rn.ftz.f32 %r0, 0f80800000, 0f3f7fffff, 0f807fffff;", 0x80000000},
+    {"div.rn.ftz.f32 %r0, 0f3f7fffff, 0f7e800000;", 0},
+    {"rcp.rp.ftz.f32 %r0, 0f7e800001;", 0},
+    {"cvt.rn.ftz.f32.f64 %r0, 0d380fffffffffffff;", 0x00800000},
+    {"mov.b16 %h1, 0xbbff; mov.b16 %h2, 0x0400; mul.ftz.f16 %h0, %h1, %h2;", 0x8000},
+
+    {"cvt.rp.ftz.f16.f32 %h0, 0f00000001;", 1},
+    {"cvt.rm.ftz.f16.f32 %h0, 0f80000001;", 0x8001},
+    {"cvt.rp.ftz.bf16.f32 %h0, 0f007fffff;", 0},
+
+    {"cvt.rna.tf32.f32 %r0, 0f7f800001;", 0x7f800000},
+    {"cvt.rna.tf32.f32 %r0, 0f7f9cd017;", 0x7f9cc000},
+    {"cvt.rna.satfinite.tf32.f32 %r0, 0fff800001;", 0xff7fe000},
+    {"cvt.rna.satfinite.tf32.f32 %r0, 0f7fc00000;", 0x7fbfe000},
+    {"cvt.rn.tf32.f32 %r0, 0f7f800001;", 0x7fffe000},
+};
+
+static void check(const Row *rows, size_t count) {
+    for (size_t i = 0; i < count; i++) {
         char body[512];
         snprintf(body, sizeof body,
                  "mov.b16 %%h0, 0; mov.b32 %%r0, 0; mov.b64 %%d0, 0; %s\n"
@@ -101,6 +124,16 @@ static void gives_the_manuals_results(void **state) {
         if (result != rows[i].expected)
             fail_msg("%s gave %#lx, not %#lx", rows[i].code, result, rows[i].expected);
     }
+}
+
+static void gives_the_manuals_results(void **state) {
+    (void)state;
+    check(from_the_manual, COUNT_OF(from_the_manual));
+}
+
+static void gives_a_gpus_results(void **state) {
+    (void)state;
+    check(from_a_gpu, COUNT_OF(from_a_gpu));
 }
 
 static void rounds_as_the_host_does(void **state) {
@@ -127,6 +160,7 @@ static void keeps_every_half(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         DEVICE_TEST(gives_the_manuals_results),
+        DEVICE_TEST(gives_a_gpus_results),
         cmocka_unit_test(rounds_as_the_host_does),
         cmocka_unit_test(keeps_every_half),
     };
