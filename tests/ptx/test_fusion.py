@@ -6,11 +6,14 @@ formula for each store."""
 import random
 import re
 import shutil
+import sysconfig
 
 import pytest
 from corpus import BUILD, EVERYTHING, NVCC, assemble, run
 
-NVDISASM = shutil.which("nvdisasm") or shutil.which("nvdisasm", path=NVCC.resolve().parent)
+WHEEL_PROGRAMS = f"{sysconfig.get_path('purelib')}/nvidia/cu13/bin"
+PLACES = (None, NVCC.resolve().parent, WHEEL_PROGRAMS)
+NVDISASM = next(filter(None, (shutil.which("nvdisasm", path=place) for place in PLACES)), None)
 pytestmark = pytest.mark.skipif(not NVDISASM, reason="nvdisasm is not installed")
 
 # `wait` is a barrier. ptxas fuses across it, but the next access needs a branch of its own.
