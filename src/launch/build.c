@@ -44,6 +44,7 @@ static CodeKey make_key(const SourcePtx *source, const char *kernel, const TwinO
         source->capability,
         (uint64_t)source->options.optimisation,
         source->options.load_cache,
+        source->options.no_fma,
         options->disabled_passes,
         options->max_registers,
         options->block[0],

@@ -129,6 +129,16 @@ static void the_cache_spares_the_compiler_unless_it_is_damaged(void **state) {
     }
 }
 
+/* `-Xptxas --fmad=false` changes the code and leaves the PTX as it was. */
+static void the_cache_keeps_fused_and_unfused_code_apart(void **state) {
+    (void)state;
+    launch(buffer, 1, 32);
+    reload(ptx);
+    Source *source = &module_find_kernel(fake_function(ORIGINAL))->module->source;
+    source_choose(source, context_current()->capability, &(Refusal){0})->options.no_fma = true;
+    assert_true(launch(buffer, 1, 32) != ORIGINAL && device.compilations == 2);
+}
+
 static void a_version_that_is_too_new_is_lowered(void **state) {
     (void)state;
     device.newest_version = ".version 8.4";
@@ -249,6 +259,7 @@ int main(void) {
         LAUNCH_TEST(flavours_are_built_at_first_need),
         LAUNCH_TEST(attributes_set_later_are_inherited),
         LAUNCH_TEST(the_cache_spares_the_compiler_unless_it_is_damaged),
+        LAUNCH_TEST(the_cache_keeps_fused_and_unfused_code_apart),
         LAUNCH_TEST(a_version_that_is_too_new_is_lowered),
         LAUNCH_TEST(the_original_runs_where_the_twin_cannot),
         LAUNCH_TEST(any_call_may_fail),
