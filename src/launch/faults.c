@@ -103,6 +103,15 @@ CUresult faults_notice(CUresult result) {
     return result;
 }
 
+void faults_collect(void) {
+    for (Context *context = context_lock_all(); context; context = context->next) {
+        drain(context);
+        if (context->mailbox)
+            note_unbounded_pointers(context);
+    }
+    context_unlock_all();
+}
+
 /* After a kernel has failed, the driver refuses all launches, and that kernel alone counts. Without
  * a context, the CUDA runtime makes one and tries again. */
 CUresult faults_notice_refusal(const char *kernel, CUresult result) {

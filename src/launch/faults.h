@@ -19,6 +19,9 @@ CUresult faults_notice(CUresult result);
 /* Likewise, for a launch that the driver refused. `kernel` may be NULL. */
 CUresult faults_notice_refusal(const char *kernel, CUresult result);
 
+/* Reports all that the mailboxes hold. Call it before twins are freed, since records name them. */
+void faults_collect(void);
+
 /* Waits for the context's kernels, within a limit, and reports. The list must be locked. */
 void faults_settle(Context *context, int patience_ms);
 

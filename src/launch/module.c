@@ -221,7 +221,7 @@ void module_unloading(void *handle) {
         for (Instance *instance = record->instances; instance; instance = instance->next)
             had_twins |= instance_unload(instance);
     if (had_twins)
-        faults_notice(CUDA_SUCCESS); /* while the twins' tables still stand */
+        faults_collect();
 
     pthread_mutex_lock(&lock);
     Module **link = &modules;

@@ -249,6 +249,19 @@ static void a_probe_counts_only_after_an_illegal_address(void **state) {
                "wild-pointer"));
 }
 
+static void a_pointer_without_bounds_is_counted_when_its_module_is_unloaded(void **state) {
+    (void)state;
+    const ReportCounter *count =
+        report_counter(REPORT_UNCHECKED_INSTRUCTION, "fill",
+                       "pointers to memory that is not from cudaMalloc", NULL);
+    uint64_t before = *count;
+    Fault probe = fault_at(0x7e0000000000, 0, 0);
+    probe.sequence = 0;
+    notice(&probe, context_current()->mailbox->probes, CUDA_SUCCESS);
+    reload(ptx);
+    assert_true(*count > before);
+}
+
 int main(void) {
     if (!mkdtemp(cache_folder) || !mkdtemp(run_folder) ||
         !report_run_prepare(run_folder, &(Error){0}) ||
@@ -266,6 +279,7 @@ int main(void) {
         LAUNCH_TEST(a_captured_twin_is_hidden_and_counts_at_each_replay),
         LAUNCH_TEST(a_fault_is_reported_before_the_program_hears),
         LAUNCH_TEST(a_probe_counts_only_after_an_illegal_address),
+        LAUNCH_TEST(a_pointer_without_bounds_is_counted_when_its_module_is_unloaded),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     empty(cache_folder, false);
