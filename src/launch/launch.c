@@ -178,3 +178,11 @@ void launch_count_legacy(CUfunction function) {
     Instance *instance = instance_get(function, context_of_stream(NULL));
     report_count(instance_excused(instance, EXCUSE_LEGACY_CALL));
 }
+
+CUresult launch_count_forked(CUresult result) {
+    if (result == CUDA_SUCCESS)
+        report_count(report_counter(REPORT_UNCHECKED, NULL,
+                                    "the process was forked from one that had used CUDA",
+                                    "fork before the first CUDA call, or exec in the child"));
+    return result;
+}

@@ -28,4 +28,8 @@ CUresult launch_extended(__typeof__(cuLaunchKernelEx) *real, const CUlaunchConfi
 /* Counts a launch that was made through a deprecated call. */
 void launch_count_legacy(CUfunction function);
 
+/* Counts a launch that a forked child passed on, and returns its result. A GPU refuses it, but the
+ * CPU device does not. */
+CUresult launch_count_forked(CUresult result);
+
 #endif

@@ -20,6 +20,7 @@ __attribute__((constructor)) static void attach(void) {
 
 /* Folded at compile time. */
 #define IS_PER_THREAD (strstr(__func__, "_pt") != NULL)
+#define IS_LAUNCH (strstr(__func__, "Launch") != NULL)
 #define STREAM(stream) ((stream) || !IS_PER_THREAD ? (CUstream)(stream) : CU_STREAM_PER_THREAD)
 
 #define HOOK(name, version, parameters, arguments, ...)                                            \
@@ -29,7 +30,7 @@ __attribute__((constructor)) static void attach(void) {
         if (!real)                                                                                 \
             return CUDA_ERROR_NOT_FOUND;                                                           \
         if (runtime_is_forked())                                                                   \
-            return real arguments;                                                                 \
+            return IS_LAUNCH ? launch_count_forked(real arguments) : real arguments;               \
         __VA_ARGS__                                                                                \
     }
 #include "preload/hooks.def"

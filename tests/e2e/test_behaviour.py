@@ -118,6 +118,13 @@ def test_error_is_not_lost(warpsan, case):
     warpsan(BEHAVIOUR, case).assert_reports(OVERFLOW)
 
 
+@pytest.mark.skipif(DEVICE != "cpu", reason="a GPU refuses such a launch")
+def test_launch_in_a_forked_child_counts_as_unchecked(warpsan):
+    outcome = warpsan(BEHAVIOUR, "launch_after_fork")
+    assert (outcome.launches("checked", "proved"), outcome.launches("unchecked")) == (1, 1)
+    assert_says(outcome, "fork before the first CUDA call")
+
+
 def test_crash_without_an_error_still_leaves_a_report(warpsan):
     outcome = warpsan(BEHAVIOUR, "crash_without_error")
     assert (outcome.errors, outcome.launches("checked", "proved")) == ([], 1)

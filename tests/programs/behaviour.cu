@@ -84,6 +84,17 @@ CASE(error_in_child) {
     wait(nullptr);
 }
 
+CASE(launch_after_fork) {
+    float *cells = make_canvas();
+    start_painting(cells, 0);
+    finish();
+    if (fork() == 0) {
+        start_painting(cells, 0);
+        _exit(0);
+    }
+    wait(nullptr);
+}
+
 CASE(no_launch) {
     drop_canvas(make_canvas());
 }
