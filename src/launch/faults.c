@@ -18,6 +18,7 @@
 enum { WATCH_INTERVAL_US = 10000, POLL_INTERVAL_US = 200 };
 
 static _Atomic bool exiting;
+static _Thread_local bool has_settled; /* the exiting thread, until it launches again */
 
 /* The copy counts only if no kernel has replaced the record meanwhile. */
 static bool copy_record(const Fault *record, uint32_t sequence, Fault *copy) {
@@ -179,10 +180,19 @@ static void *watch(void *unused) {
 static void settle_at_exit(void) {
     if (runtime_is_forked())
         return;
-    for (Context *context = context_lock_all(); context; context = context->next)
+    Context *context = context_lock_all();
+    exiting = false; /* so that the kernels of an exit handler get the full time */
+    for (; context; context = context->next)
         faults_settle(context, FAULTS_PATIENCE_MS);
-    exiting = true;
+    exiting = has_settled = true;
     context_unlock_all();
+}
+
+/* A handler that is registered during exit runs as soon as the current one returns. Other threads
+ * are left out, since they could keep the process from ending. */
+void faults_expect(void) {
+    if (exiting && has_settled)
+        has_settled = atexit(settle_at_exit) != 0;
 }
 
 static void start_watching(void) {

@@ -12,6 +12,9 @@ enum { FAULTS_PATIENCE_MS = 5000, FAULTS_BRIEF_PATIENCE_MS = 200 };
 void faults_watch(void);
 bool faults_is_exiting(void);
 
+/* Call after a launch, which may come from a destructor or exit handler that runs after ours. */
+void faults_expect(void);
+
 /* Takes the result of a call that may tell the program of a failure, and returns it once all that
  * is known has been reported. */
 CUresult faults_notice(CUresult result);

@@ -160,6 +160,7 @@ CUresult graph_launch(__typeof__(cuGraphLaunch) *real, CUgraphExec handle, CUstr
     CUresult result = real(handle, stream);
     if (result != CUDA_SUCCESS)
         return faults_notice_refusal(NULL, result);
+    faults_expect();
     count_nodes(handle);
     return result;
 }

@@ -147,6 +147,7 @@ CUresult launch_kernel(const Launch *launch) {
         result = issue(launch, launch->function, launch->arguments, launch->extra);
     if (result != CUDA_SUCCESS)
         return faults_notice_refusal(plan.instance ? plan.instance->kernel->name : NULL, result);
+    faults_expect();
 
     /* A captured launch is counted each time that its graph runs. */
     if (!plan.captured)

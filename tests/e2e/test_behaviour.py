@@ -113,7 +113,9 @@ def test_output_of_the_program_is_untouched(warpsan):
     assert outcome.stdout == "hello gpu 2\nok\n"
 
 
-@pytest.mark.parametrize("case", ["no_synchronise", "crash_after_error", "error_in_child"])
+@pytest.mark.parametrize(
+    "case", ["no_synchronise", "error_in_exit_handler", "crash_after_error", "error_in_child"]
+)
 def test_error_is_not_lost(warpsan, case):
     warpsan(BEHAVIOUR, case).assert_reports(OVERFLOW)
 

@@ -58,6 +58,13 @@ CASE(no_synchronise) {
     start_painting(make_canvas(), 25);
 }
 
+// The handler is older than the first launch, so it runs after any that the launch registers.
+CASE(error_in_exit_handler) {
+    static float *cells = make_canvas();
+    atexit([] { start_painting(cells, 25); });
+    start_painting(cells, 0);
+}
+
 CASE(crash_after_error) {
     start_painting(make_canvas(), 25);
     cudaDeviceSynchronize();
