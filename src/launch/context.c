@@ -3,6 +3,7 @@
 #include "launch/runtime.h"
 #include "memory/store.h"
 #include "memory/table.h"
+#include "memory/thread.h"
 
 #include <stdlib.h>
 
@@ -11,12 +12,12 @@ static Context *contexts;
 static _Atomic uint32_t context_count;
 
 Context *context_lock_all(void) {
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     return contexts;
 }
 
 void context_unlock_all(void) {
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
 }
 
 static uint32_t capability_of(CUdevice device) {

@@ -180,6 +180,12 @@ static void *watch(void *unused) {
 static void settle_at_exit(void) {
     if (runtime_is_forked())
         return;
+    /* The interrupted call may hold the driver's locks, so leave the last look to the watcher. */
+    if (runtime_is_in_call()) {
+        usleep(2 * WATCH_INTERVAL_US);
+        exiting = true;
+        return;
+    }
     Context *context = context_lock_all();
     exiting = false; /* so that the kernels of an exit handler get the full time */
     for (; context; context = context->next)

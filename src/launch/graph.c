@@ -5,6 +5,7 @@
 #include "launch/instance.h"
 #include "memory/capture.h"
 #include "memory/table.h"
+#include "memory/thread.h"
 
 #include <stdlib.h>
 
@@ -109,48 +110,48 @@ void graph_instantiated(CUgraphExec handle, CUgraph graph, bool is_update) {
     if (!executable)
         return;
     add_graph(executable, graph);
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     Executable *old = index_get(&executables, (uintptr_t)handle);
     /* After an update, the program still names nodes by those of the first graph. */
     for (size_t i = 0; is_update && old && old->count == executable->count && i < old->count; i++)
         executable->nodes[i].node = old->nodes[i].node;
     bool kept = index_put(&executables, (uintptr_t)handle, executable);
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
     free_executable(kept ? old : executable);
 }
 
 void graph_node_set(CUgraphExec handle, CUgraphNode node, CUfunction function, CUkernel kernel) {
     ReportCounter *counter = original_counter(function, function ? NULL : kernel);
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     Executable *executable = index_get(&executables, (uintptr_t)handle);
     for (size_t i = 0; executable && i < executable->count; i++)
         if (executable->nodes[i].node == node)
             executable->nodes[i].counter = counter;
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
 }
 
 void graph_destroying(CUgraphExec handle) {
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     Executable *executable = index_get(&executables, (uintptr_t)handle);
     index_remove(&executables, (uintptr_t)handle, executable);
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
     free_executable(executable);
 }
 
 static bool reads_table(CUgraphExec handle) {
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     const Executable *executable = index_get(&executables, (uintptr_t)handle);
     bool reads = executable && executable->reads_table;
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
     return reads;
 }
 
 static void count_nodes(CUgraphExec handle) {
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     const Executable *executable = index_get(&executables, (uintptr_t)handle);
     for (size_t i = 0; executable && i < executable->count; i++)
         report_count(executable->nodes[i].counter);
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
 }
 
 CUresult graph_launch(__typeof__(cuGraphLaunch) *real, CUgraphExec handle, CUstream stream) {

@@ -1,5 +1,7 @@
 #include "launch/instance.h"
 
+#include "memory/thread.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,11 +48,11 @@ Instance *instance_get(void *function, CUcontext context_handle) {
     Context *context = kernel ? context_get(context_handle) : NULL;
     if (!context)
         return NULL;
-    pthread_mutex_lock(&kernel->module->lock);
+    thread_lock(&kernel->module->lock);
     instance = module_find_instance(function, context_handle);
     if (!instance)
         instance = create(kernel, context);
-    pthread_mutex_unlock(&kernel->module->lock);
+    thread_unlock(&kernel->module->lock);
     return instance;
 }
 
@@ -58,7 +60,7 @@ __attribute__((noinline, cold)) static void build(Instance *instance, unsigned f
                                                   const uint32_t block[3]) {
     const Handle *kernel = instance->kernel;
     Refusal refusal;
-    pthread_mutex_lock(&kernel->module->lock);
+    thread_lock(&kernel->module->lock);
     if (!instance->twins[0])
         memcpy(instance->first_block, block, sizeof instance->first_block);
     if (!instance->twins[flavour] && !instance->refusals[flavour])
@@ -68,7 +70,7 @@ __attribute__((noinline, cold)) static void build(Instance *instance, unsigned f
         instance->refusals[flavour] = report_counter(REPORT_UNCHECKED, kernel->name, refusal.reason,
                                                      refusal.remedy[0] ? refusal.remedy : NULL);
     }
-    pthread_mutex_unlock(&kernel->module->lock);
+    thread_unlock(&kernel->module->lock);
 }
 
 Twin *instance_twin(Instance *instance, unsigned flavour, const uint32_t block[3]) {

@@ -4,6 +4,7 @@
 #include "launch/index.h"
 #include "launch/instance.h"
 #include "launch/runtime.h"
+#include "memory/thread.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,16 +22,16 @@ static CUcontext current_context(void) {
 }
 
 static Handle *find(const void *handle) {
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     Handle *record = index_get(&handles, (uintptr_t)handle);
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
     return record;
 }
 
 /* Programs ask for the same handle many times. */
 static Handle *add(Module *module, void *handle, CUcontext context, const char *name) {
     runtime_start();
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     Handle *record = index_get(&handles, (uintptr_t)handle);
     if (!record || record->module != module || strcmp(record->name, name) != 0) {
         index_remove(&handles, (uintptr_t)handle, record);
@@ -44,7 +45,7 @@ static Handle *add(Module *module, void *handle, CUcontext context, const char *
             record = NULL;
         }
     }
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
     return record;
 }
 
@@ -62,10 +63,10 @@ static void add_module(void *handle, CUcontext context, Source *source) {
         free(module);
         return;
     }
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     module->next = modules;
     modules = module;
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
 }
 
 void module_loaded(CUmodule module, const void *image, SourceOptions options) {
@@ -142,41 +143,41 @@ void module_set_cache_config(void *function, CUfunc_cache config) {
     const Handle *kernel = module_find_kernel(function);
     if (!kernel)
         return;
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     kernel->module->has_cache_configs = true;
     for (Handle *each = kernel->module->handles; each; each = each->next)
         if (strcmp(each->name, kernel->name) == 0)
             each->cache_config = config;
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
     twin_attributes_changed();
 }
 
 CUfunc_cache module_cache_config(const Handle *kernel) {
     CUfunc_cache config = CU_FUNC_CACHE_PREFER_NONE;
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     const Handle *each = kernel->module->has_cache_configs ? kernel->module->handles : NULL;
     for (; each && !config; each = each->next)
         if (each->cache_config && strcmp(each->name, kernel->name) == 0)
             config = each->cache_config;
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
     return config;
 }
 
 Instance *module_find_instance(void *function, CUcontext context) {
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     const Handle *record = index_get(&handles, (uintptr_t)function);
     Instance *instance = record ? record->instances : NULL;
     while (instance && instance->context_handle != context)
         instance = instance->next;
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
     return instance;
 }
 
 void module_add_instance(Handle *kernel, Instance *instance) {
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     instance->next = kernel->instances;
     kernel->instances = instance;
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
 }
 
 /* Frees what lives in a context, or everything for NULL. The lock is held. */
@@ -223,16 +224,16 @@ void module_unloading(void *handle) {
     if (had_twins)
         faults_collect();
 
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     Module **link = &modules;
     while (*link != module)
         link = &(*link)->next;
     remove_module(link);
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
 }
 
 void module_forget_context(CUcontext context) {
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     for (Module **link = &modules; *link;) {
         if ((*link)->context == context) {
             remove_module(link);
@@ -241,5 +242,5 @@ void module_forget_context(CUcontext context) {
             link = &(*link)->next;
         }
     }
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
 }

@@ -1,5 +1,7 @@
 #include "launch/recursion.h"
 
+#include "memory/thread.h"
+
 #include <pthread.h>
 
 /* Frames were measured at up to 3.3 times the original's. The slow path comes on top of them. */
@@ -20,10 +22,10 @@ static bool raise_limit(Context *context) {
 
 bool recursion_make_room(Context *context) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     DriverScope scope = driver_enter(context->handle);
     bool has_room = raise_limit(context);
     driver_leave(scope);
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
     return has_room;
 }

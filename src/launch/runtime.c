@@ -7,6 +7,7 @@
 #include <time.h>
 
 static bool forked;
+static _Thread_local volatile bool in_call;
 
 static void enter_child(void) {
     forked = true;
@@ -27,4 +28,18 @@ void runtime_start(void) {
 
 bool runtime_is_forked(void) {
     return forked;
+}
+
+bool runtime_begin_call(void) {
+    bool was_in_call = in_call;
+    in_call = true;
+    return was_in_call;
+}
+
+void runtime_end_call(const bool *was_in_call) {
+    in_call = *was_in_call;
+}
+
+bool runtime_is_in_call(void) {
+    return in_call;
 }

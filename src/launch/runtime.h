@@ -14,4 +14,10 @@ void runtime_start(void);
  * and our locks may be held by threads that are gone, so hooks must only pass calls on. */
 bool runtime_is_forked(void);
 
+/* Hooks bracket themselves with the first two, passing back what the first returned. A thread can
+ * exit between them, from a signal handler. */
+bool runtime_begin_call(void);
+void runtime_end_call(const bool *was_in_call);
+bool runtime_is_in_call(void);
+
 #endif

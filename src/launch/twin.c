@@ -5,6 +5,7 @@
 #include "launch/index.h"
 #include "launch/instance.h"
 #include "memory/store.h"
+#include "memory/thread.h"
 #include "report/settings.h"
 
 #include <stdlib.h>
@@ -27,11 +28,11 @@ static _Atomic uint32_t last_number;
 static _Atomic uint64_t attribute_epoch = 1;
 
 void twin_lock_all(void) {
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
 }
 
 void twin_unlock_all(void) {
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
 }
 
 Twin *twin_by_number(uint32_t number) {
@@ -245,7 +246,7 @@ void twin_inherit_attributes(Twin *twin) {
     if (twin->attribute_epoch == epoch)
         return;
     const Instance *instance = twin->instance;
-    pthread_mutex_lock(&instance->kernel->module->lock);
+    thread_lock(&instance->kernel->module->lock);
     DriverScope scope = driver_enter(instance->context_handle);
     for (size_t i = 0; i < COUNT_OF(inherited); i++) {
         int value = attribute_of(instance->function, inherited[i]);
@@ -259,5 +260,5 @@ void twin_inherit_attributes(Twin *twin) {
     twin->cache_config = config;
     twin->attribute_epoch = epoch;
     driver_leave(scope);
-    pthread_mutex_unlock(&instance->kernel->module->lock);
+    thread_unlock(&instance->kernel->module->lock);
 }

@@ -19,7 +19,7 @@ static PendingFree *_Atomic pending;
 static HeapVerdict begin_free(uint64_t address, StackId stack, PendingFree *ticket) {
     HeapRange range;
     HeapVerdict verdict = HEAP_FREED;
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     /* NOLINTNEXTLINE(bugprone-branch-clone): the order of the tests decides the verdict */
     if (!heap_find(address, &range) || range.base != address) {
         verdict = HEAP_NOT_AN_OBJECT;
@@ -35,7 +35,7 @@ static HeapVerdict begin_free(uint64_t address, StackId stack, PendingFree *tick
                                 .serial = slot->serial,
                                 .context = classes_unit(address)->owner->handle};
     }
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
     return verdict;
 }
 
@@ -58,9 +58,9 @@ HeapVerdict heap_free(CUdeviceptr address, StackId stack, CUresult *result) {
     if (verdict != HEAP_FREED)
         return verdict;
     *result = capture_wait_like_free(ticket.context);
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     end_free(&ticket, *result == CUDA_SUCCESS);
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
     return HEAP_FREED;
 }
 
@@ -87,7 +87,7 @@ HeapVerdict heap_free_in_stream(CUdeviceptr address, CUstream stream, StackId st
         return verdict;
     PendingFree *kept = malloc(sizeof *kept);
     *result = kept ? mark_stream(&ticket, stream) : CUDA_ERROR_OUT_OF_MEMORY;
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     if (*result == CUDA_SUCCESS) {
         *kept = ticket;
         kept->next = pending;
@@ -96,7 +96,7 @@ HeapVerdict heap_free_in_stream(CUdeviceptr address, CUstream stream, StackId st
         end_free(&ticket, false);
         free(kept);
     }
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
     return HEAP_FREED;
 }
 
@@ -132,9 +132,9 @@ static void complete_if(bool (*is_due)(const PendingFree *, CUcontext), CUcontex
 void heap_collect(void) {
     if (!pending)
         return;
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     complete_if(has_passed, NULL);
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
 }
 
 void heap_forget_frees(CUcontext destroyed) {

@@ -106,11 +106,11 @@ static void start(HandoverService *service) {
 }
 
 uint64_t handover_serve(HandoverService *service) {
-    pthread_mutex_lock(&server.lock);
+    thread_lock(&server.lock);
     if (!server.name)
         start(service);
     uint64_t name = server.name;
-    pthread_mutex_unlock(&server.lock);
+    thread_unlock(&server.lock);
     return name;
 }
 

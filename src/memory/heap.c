@@ -6,17 +6,17 @@
 Heap heap = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 void heap_freeze(void) {
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
 }
 
 void heap_thaw(void) {
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
 }
 
 void heap_seed(uint64_t seed) {
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     heap.random = seed;
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
 }
 
 HeapContext *heap_add_context(CUcontext handle, CUdevice device) {
@@ -29,13 +29,13 @@ HeapContext *heap_add_context(CUcontext handle, CUdevice device) {
     for (unsigned size_class = 0; size_class < HEAP_PAGE_SHIFT; size_class++)
         context->pools[size_class] = (Pool){.first = NO_INDEX, .last = NO_INDEX};
 
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     DriverScope scope = driver_enter(handle);
     context->obstacle = pages_prepare(context);
     driver_leave(scope);
     context->next = heap.contexts;
     heap.contexts = context;
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
     return context;
 }
 
@@ -117,7 +117,7 @@ CUresult heap_share(HeapContext *context, CUdevice device) {
     if (device >= MAX_DEVICES)
         return CUDA_ERROR_TOO_MANY_PEERS;
     CUresult result = CUDA_SUCCESS;
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     uint64_t devices = context->devices | UINT64_C(1) << device;
     DriverScope scope = driver_enter(context->handle);
     for (unsigned size_class = HEAP_FIRST_CLASS; size_class <= HEAP_LAST_CLASS && !result;
@@ -126,7 +126,7 @@ CUresult heap_share(HeapContext *context, CUdevice device) {
     driver_leave(scope);
     if (result == CUDA_SUCCESS)
         context->devices = devices;
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
     return result;
 }
 
@@ -150,7 +150,7 @@ CUresult heap_allocate(HeapContext *context, uint64_t size, StackId stack, CUdev
     if (size >= UINT64_C(1) << HEAP_LAST_CLASS)
         return CUDA_ERROR_OUT_OF_MEMORY;
     heap_collect();
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     uint64_t placed = 0;
     CUresult result = place(context, size, &placed);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) {
@@ -163,6 +163,6 @@ CUresult heap_allocate(HeapContext *context, uint64_t size, StackId stack, CUdev
         heap_create_object(placed, size, stack);
         *address = placed;
     }
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
     return result;
 }

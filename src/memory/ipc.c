@@ -40,7 +40,7 @@ static int export_backing(HandoverMessage *message) {
     uint64_t address = message->words[0];
     HeapRange range;
     int descriptor = -1;
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     if (is_live(address, message->words[1], &range) && classes_slot(address)->exported) {
         const Unit *unit = classes_unit(address);
         *message = (HandoverMessage){{range.size, unit->bytes}};
@@ -50,7 +50,7 @@ static int export_backing(HandoverMessage *message) {
             descriptor = -1;
         driver_leave(scope);
     }
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
     return descriptor;
 }
 
@@ -60,7 +60,7 @@ CUresult ipc_export(CUdeviceptr address, CUipcMemHandle *handle) {
         return CUDA_ERROR_OPERATING_SYSTEM;
     CUresult result = CUDA_SUCCESS;
     HeapRange range;
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     own_server = ticket.server;
     if (!heap_find(address, &range) || range.freed || classes_unit(address)->imported) {
         result = CUDA_ERROR_INVALID_VALUE;
@@ -73,7 +73,7 @@ CUresult ipc_export(CUdeviceptr address, CUipcMemHandle *handle) {
         *handle = (CUipcMemHandle){0};
         memcpy(handle, &ticket, sizeof ticket);
     }
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
     return result;
 }
 
@@ -142,9 +142,9 @@ CUresult ipc_open(HeapContext *context, const CUipcMemHandle *handle, StackId st
         return CUDA_ERROR_NOT_SUPPORTED;
     Ticket ticket;
     memcpy(&ticket, handle, sizeof ticket);
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     bool is_own = ticket.server == own_server, known = open_again(context, &ticket, address);
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
     if (is_own || known)
         return known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 
@@ -153,11 +153,11 @@ CUresult ipc_open(HeapContext *context, const CUipcMemHandle *handle, StackId st
     int descriptor = handover_ask(ticket.server, &message);
     if (descriptor < 0)
         return CUDA_ERROR_INVALID_HANDLE;
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     CUresult result = open_again(context, &ticket, address)
                           ? CUDA_SUCCESS
                           : add_import(context, &ticket, descriptor, message, stack, address);
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
     close(descriptor);
     return result;
 }
@@ -171,16 +171,16 @@ static Import *find_import(uint64_t address) {
 }
 
 CUresult ipc_close(CUdeviceptr address, StackId stack) {
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     Import *import = find_import(address);
     bool found = import, last = found && --import->times_open == 0;
     CUcontext context = found ? import->context->handle : NULL;
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
     if (!last)
         return found ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 
     CUresult result = capture_wait_like_free(context);
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     import = find_import(address);
     if (import && result != CUDA_SUCCESS) {
         import->times_open++;
@@ -188,6 +188,6 @@ CUresult ipc_close(CUdeviceptr address, StackId stack) {
         classes_slot(address)->freed_at = stack;
         heap_destroy_object(address);
     }
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
     return result;
 }

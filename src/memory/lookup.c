@@ -37,7 +37,7 @@ bool heap_find_near(uint64_t address, HeapRange *range) {
 
 bool heap_describe(uint64_t address, HeapObject *object) {
     *object = (HeapObject){0};
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     bool found = heap_slot_range(address, &object->range);
     if (found) {
         const Slot *slot = classes_slot(address);
@@ -52,7 +52,7 @@ bool heap_describe(uint64_t address, HeapObject *object) {
             object->imported = unit->imported;
         }
     }
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
     return found;
 }
 

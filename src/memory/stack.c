@@ -4,6 +4,7 @@
 #include "memory/stack.h"
 
 #include "base/map.h"
+#include "memory/thread.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -121,10 +122,10 @@ __attribute__((noinline, cold)) static StackId unwind(uintptr_t bottom) {
     _Unwind_Backtrace(add_frame, &walk);
     if (walk.count == 0)
         return STACK_NONE;
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     if (arena_try(&arena, intern, &walk) && walk.repeatable)
         remember(&walk);
-    pthread_mutex_unlock(&lock);
+    thread_unlock(&lock);
     return walk.id;
 }
 

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "memory/heap.h"
 #include "memory/store.h"
+#include "memory/thread.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

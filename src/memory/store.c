@@ -1,5 +1,7 @@
 #include "memory/store.h"
 
+#include "memory/thread.h"
+
 #include <string.h>
 
 enum { BLOCK_BYTES = 256 << 10, ALIGNMENT = 256 };
@@ -38,7 +40,7 @@ static uint64_t new_pinned_block(Store *store, size_t bytes) {
 static uint64_t take(Store *store, StoreBlock *block, size_t bytes,
                      uint64_t (*new_block)(Store *, size_t)) {
     bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    pthread_mutex_lock(&store->lock);
+    thread_lock(&store->lock);
     uint64_t piece = block->next;
     if (bytes <= block->end - block->next) {
         block->next += bytes;
@@ -49,7 +51,7 @@ static uint64_t take(Store *store, StoreBlock *block, size_t bytes,
         if (piece && bytes < BLOCK_BYTES)
             *block = (StoreBlock){piece + bytes, piece + BLOCK_BYTES};
     }
-    pthread_mutex_unlock(&store->lock);
+    thread_unlock(&store->lock);
     return piece;
 }
 
@@ -62,7 +64,7 @@ void *store_pinned(Store *store, size_t bytes) {
 }
 
 CUresult store_upload(Store *store, CUdeviceptr to, const void *from, size_t bytes) {
-    pthread_mutex_lock(&store->lock);
+    thread_lock(&store->lock);
     DriverScope scope = driver_enter(store->context);
     CUresult result = open_stream(store);
     if (result == CUDA_SUCCESS)
@@ -70,17 +72,17 @@ CUresult store_upload(Store *store, CUdeviceptr to, const void *from, size_t byt
     if (result == CUDA_SUCCESS)
         result = DRIVER_CALL(cuStreamSynchronize, store->stream);
     driver_leave(scope);
-    pthread_mutex_unlock(&store->lock);
+    thread_unlock(&store->lock);
     return result;
 }
 
 CUresult store_context_failure(Store *store) {
-    pthread_mutex_lock(&store->lock);
+    thread_lock(&store->lock);
     DriverScope scope = driver_enter(store->context);
     CUresult result = open_stream(store);
     if (result == CUDA_SUCCESS)
         result = DRIVER_ASK(cuStreamQuery, store->stream);
     driver_leave(scope);
-    pthread_mutex_unlock(&store->lock);
+    thread_unlock(&store->lock);
     return driver_is_fatal(result) ? result : CUDA_SUCCESS;
 }

@@ -55,11 +55,11 @@ static bool grow_mirror(SizeTable *table, unsigned size_class, uint32_t count) {
     const _Atomic uint64_t *master = directory_array(heap.directory[size_class]);
     for (uint32_t i = 0; i < heap.classes[size_class].slot_count; i++)
         entries[i] = master[i];
-    pthread_mutex_lock(&table->lock);
+    thread_lock(&table->lock);
     table->mirror[size_class] = directory_word((uintptr_t)entries, count);
     table->classes[size_class].count = count;
     note_change(table, size_class, (Span){0, count});
-    pthread_mutex_unlock(&table->lock);
+    thread_unlock(&table->lock);
     return true;
 }
 
@@ -75,10 +75,10 @@ void table_set(unsigned size_class, uint32_t index, uint64_t entry) {
         SizeTable *table = context->table;
         if (!table)
             continue;
-        pthread_mutex_lock(&table->lock);
+        thread_lock(&table->lock);
         directory_array(table->mirror[size_class])[index] = entry;
         note_change(table, size_class, (Span){index, index + 1});
-        pthread_mutex_unlock(&table->lock);
+        thread_unlock(&table->lock);
     }
 }
 
@@ -118,11 +118,11 @@ void table_destroy(SizeTable *table) {
 }
 
 bool table_addresses(HeapContext *context, uint64_t *on_device, uint64_t *mirror) {
-    pthread_mutex_lock(&heap.lock);
+    thread_lock(&heap.lock);
     if (!context->table)
         context->table = create(context);
     const SizeTable *table = context->table;
-    pthread_mutex_unlock(&heap.lock);
+    thread_unlock(&heap.lock);
     if (!table)
         return false;
     *on_device = table->on_device;
@@ -188,7 +188,7 @@ void table_refresh(HeapContext *context, CUstream stream) {
     if (!table || !table->behind)
         return;
     const void *name = stream == CU_STREAM_PER_THREAD ? (void *)&own_stream : (void *)stream;
-    pthread_mutex_lock(&table->lock);
+    thread_lock(&table->lock);
     DriverScope scope = driver_enter(table->store->context);
     if (table->served_count > 0 && DRIVER_ASK(cuEventQuery, table->arrival) == CUDA_SUCCESS)
         catch_up(table);
@@ -197,5 +197,5 @@ void table_refresh(HeapContext *context, CUstream stream) {
         (table->served_count > 0 || mark_arrival(table, stream)))
         table->served[table->served_count++] = name;
     driver_leave(scope);
-    pthread_mutex_unlock(&table->lock);
+    thread_unlock(&table->lock);
 }

@@ -1,7 +1,8 @@
 #include "memory/thread.h"
 
-#include <pthread.h>
 #include <signal.h>
+
+static _Thread_local volatile sig_atomic_t held_locks;
 
 bool thread_start(void *(*work)(void *), const char *name) {
     sigset_t all, before;
@@ -15,4 +16,18 @@ bool thread_start(void *(*work)(void *), const char *name) {
         pthread_detach(thread);
     }
     return started;
+}
+
+void thread_lock(pthread_mutex_t *mutex) {
+    held_locks++;
+    pthread_mutex_lock(mutex);
+}
+
+void thread_unlock(pthread_mutex_t *mutex) {
+    pthread_mutex_unlock(mutex);
+    held_locks--;
+}
+
+bool thread_holds_lock(void) {
+    return held_locks > 0;
 }

@@ -10,6 +10,7 @@
 #include "launch/twin.h"
 #include "memory/capture.h"
 #include "memory/pointer.h"
+#include "memory/thread.h"
 #include "report/report.h"
 
 #include <string.h>
@@ -31,6 +32,9 @@ __attribute__((constructor)) static void attach(void) {
             return CUDA_ERROR_NOT_FOUND;                                                           \
         if (runtime_is_forked())                                                                   \
             return IS_LAUNCH ? launch_count_forked(real arguments) : real arguments;               \
+        if (thread_holds_lock())                                                                   \
+            return real arguments;                                                                 \
+        __attribute__((cleanup(runtime_end_call), unused)) bool nested = runtime_begin_call();     \
         __VA_ARGS__                                                                                \
     }
 #include "preload/hooks.def"

@@ -133,6 +133,11 @@ def test_crash_without_an_error_still_leaves_a_report(warpsan):
     assert outcome.status in (-signal.SIGKILL, 128 + signal.SIGKILL)
 
 
+@pytest.mark.skipif(DEVICE != "cpu", reason="NVIDIA's driver need not survive this itself")
+def test_exit_from_a_signal_handler_does_not_hang(warpsan):
+    assert [warpsan(BEHAVIOUR, "exit_from_signal_handler").status for _ in range(5)] == [42] * 5
+
+
 def test_error_exit_code_applies_only_to_errors(warpsan):
     options = ("--error-exitcode", "9")
     assert warpsan(BEHAVIOUR, "own_exit_status", options=options).status == 42

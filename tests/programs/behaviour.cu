@@ -83,6 +83,16 @@ CASE(own_exit_status) {
     exit(42);
 }
 
+// A poll is so short that the signal often finds the thread inside warpsan.
+CASE(exit_from_signal_handler) {
+    start_painting(make_canvas(), 0);
+    finish();
+    signal(SIGALRM, [](int) { exit(42); });
+    ualarm(20000, 0);
+    for (;;)
+        cudaStreamQuery(nullptr);
+}
+
 CASE(error_in_child) {
     if (fork() == 0) {
         execl(program_path, program_path, "--bug", "overflow", nullptr);
