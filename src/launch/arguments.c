@@ -53,6 +53,13 @@ static bool has_one_bit(uint64_t mask) {
     return mask && !(mask & (mask - 1));
 }
 
+/* Small objects that share a page lie close together, so a pointer into the middle of one may well
+ * be another's, moved back by the host. */
+static bool may_be_a_neighbours(const Word *word) {
+    return !word->foreign && word->value != word->range.base &&
+           word->range.base >> HEAP_CLASS_SHIFT < HEAP_PAGE_SHIFT;
+}
+
 /* The candidate that names the root, or NULL. */
 static const Word *name_root(const TwinRoot *root, const Words *words) {
     uint64_t known = root->candidates & words->known, suspects = root->suspects & words->known;
@@ -62,7 +69,7 @@ static const Word *name_root(const TwinRoot *root, const Words *words) {
     for (; suspects; suspects &= suspects - 1)
         if (first_word(words, suspects)->range.base != word->range.base)
             return NULL;
-    return word;
+    return may_be_a_neighbours(word) ? NULL : word;
 }
 
 static bool is_allowed_null(const TwinRoot *root, const Words *words) {

@@ -520,3 +520,22 @@ CASE(recursion_near_the_stack_limit) {
     cudaDeviceSetLimit(cudaLimitStackSize, 1024);
     EXPECT(result == expected);
 }
+
+__global__ void add_from(int *moved, int first) {
+    moved[first + threadIdx.x] += 1;
+}
+
+// So many small buffers share pages, and most of these pointers lie inside another one.
+CASE(moved_into_a_small_neighbour) {
+    constexpr int BUFFERS = 4400, LENGTH = 100, BACK = 50;
+    static int *buffers[BUFFERS];
+    for (int *&buffer : buffers)
+        cudaMalloc(&buffer, LENGTH * sizeof(int));
+    for (int i = 300; i < 340; i++) {
+        cudaMemset(buffers[i], 0, LENGTH * sizeof(int));
+        add_from<<<1, LENGTH>>>(buffers[i] - BACK, BACK);
+        EXPECT(fetch(buffers[i] + LENGTH - 1) == 1);
+    }
+    for (int *buffer : buffers)
+        cudaFree(buffer);
+}
