@@ -68,7 +68,11 @@ static uint32_t added_words(const Region *region, const Check *check) {
 static bool is_worth_testing_early(const Region *region, const Check *check) {
     if (!paths_condition(&region->paths))
         return true;
-    bool has_slow_access = check->space <= PTX_SPACE_GLOBAL;
+    bool has_slow_access = false;
+    for (const PtxStatement *later = check->marker; later;
+         later = flow_next(region->paths.latest, later))
+        has_slow_access |=
+            check_is_marker(later) && region->by_id[later->id]->space <= PTX_SPACE_GLOBAL;
     VEC_EACH (group, region->groups)
         has_slow_access |= (*group)->condition && (*group)->leader->space <= PTX_SPACE_GLOBAL;
     return has_slow_access && check->site.access != TWIN_ATOMIC;
