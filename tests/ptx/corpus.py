@@ -10,12 +10,15 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = Path(__file__).parent / "sources"
 BUILD_NAME = os.environ.get("WARPSAN_BUILD", "build")
 BUILD = (ROOT / BUILD_NAME).resolve()
 NVCC = Path(shutil.which(os.environ.get("NVCC", "nvcc")) or "/usr/local/cuda/bin/nvcc")
 PTXAS = NVCC.resolve().parent / "ptxas"
+CUBLAS_HEADER = "include/cublas_v2.h"
 EVERYTHING = bool(os.environ.get("WARPSAN_TEST_ALL_PTX"))
 LEVELS = {"O3": ("-O3", "-lineinfo"), "G": ("-G",)}
 
@@ -75,6 +78,8 @@ class Module:
         flags = ["-std=c++17", f"-arch={self.target}", *LEVELS[self.level]]
         flags += ["-rdc=true"] * self.is_relocatable
         text = self.source.read_text()
+        if "<cublas_v2.h>" in text and not (NVCC.resolve().parents[1] / CUBLAS_HEADER).exists():
+            pytest.skip("the toolkit has no cuBLAS")
         headers = [self.source.parent / name for name in re.findall(r'#include "(.+)"', text)]
         inputs = [compiler_version(), text, *flags]
         inputs += [header.read_text() for header in headers if header.exists()]
