@@ -4,6 +4,7 @@
  * here, and the bounds of each pointer parameter that it needs. Bounds that it returns follow its
  * own result. */
 
+#include "base/number.h"
 #include "base/toolkit.h"
 #include "instrument/twin.h"
 
@@ -255,7 +256,7 @@ bool calls_return_bounds(Routine *caller, const Source *result, Bounds shadow) {
     while (index < callee->outputs.count && callee->outputs.items[index] != result->offset)
         index++;
     uint64_t own_size = ptx_symbol_size(callee->original->results.items[0]);
-    uint64_t place = (own_size + WORD - 1) / WORD * WORD + sizeof(TwinRange) * index;
+    uint64_t place = round_up(own_size, WORD) + sizeof(TwinRange) * index;
     if (index == callee->outputs.count)
         add_output(callee, result->offset, place);
     PtxBuilder after = routine_builder(caller, result->call->next);

@@ -1,4 +1,5 @@
 /* The kernel's added parameter, through which the host passes the bounds of arguments. */
+#include "base/number.h"
 #include "instrument/twin.h"
 
 enum {
@@ -8,10 +9,6 @@ enum {
 };
 
 _Static_assert((int)ORIGIN_MAX_WORDS <= (int)TWIN_MAX_WORDS, "each word needs a bit in TwinRoot");
-
-static uint64_t round_up(uint64_t number, uint64_t multiple) {
-    return (number + multiple - 1) / multiple * multiple;
-}
 
 void launch_block_begin(Routine *kernel) {
     Twin *twin = kernel->twin;

@@ -1,5 +1,7 @@
 #include "launch/code.h"
 
+#include "base/number.h"
+
 #include <string.h>
 #include <xxhash.h>
 
@@ -16,10 +18,6 @@ typedef struct Header {
     TwinInfo info; /* with no pointers */
 } Header;
 
-static size_t padded(size_t size) {
-    return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-}
-
 static uint64_t checksum(const Text *bytes) {
     return XXH3_64bits(bytes->bytes + sizeof(uint64_t), bytes->length - sizeof(uint64_t));
 }
@@ -29,7 +27,7 @@ static void add_part(Text *bytes, const void *part, size_t size) {
     if (size == 0)
         return;
     text_add_bytes(bytes, part, size);
-    text_add_bytes(bytes, zeros, padded(size) - size);
+    text_add_bytes(bytes, zeros, round_up(size, ALIGNMENT) - size);
 }
 
 void code_pack(Text *bytes, CodeKey key, const TwinInfo *info, const void *cubin, size_t size) {
@@ -90,7 +88,7 @@ static bool sites_are_sound(const TwinInfo *info) {
 static void *take_part(const Text *bytes, size_t *at, uint64_t size) {
     bool fits = *at <= bytes->length && size <= bytes->length - *at;
     void *part = fits ? bytes->bytes + *at : NULL;
-    *at = fits ? *at + padded(size) : SIZE_MAX;
+    *at = fits ? *at + round_up(size, ALIGNMENT) : SIZE_MAX;
     return part;
 }
 

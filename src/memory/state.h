@@ -3,6 +3,7 @@
 #define WARPSAN_MEMORY_STATE_H
 
 #include "base/arena.h"
+#include "base/number.h"
 #include "memory/heap.h"
 #include "memory/store.h"
 #include "memory/thread.h"
@@ -100,10 +101,6 @@ static inline uint64_t slot_index(uint64_t address) {
 
 static inline uint64_t slot_address(unsigned size_class, uint64_t index) {
     return class_base(size_class) + (index << size_class);
-}
-
-static inline uint64_t round_up(uint64_t value, uint64_t unit) {
-    return (value + unit - 1) / unit * unit;
 }
 
 static inline uint64_t directory_word(uint64_t array, uint64_t count) {

@@ -20,7 +20,7 @@ CpuValue cpu_new_register(CpuDecoder *decoder, bool wide, uint32_t count) {
 
 /* Sizes stop growing at a value that no launch accepts. */
 static CpuSpan append_span(uint32_t *end, uint64_t size, uint32_t alignment) {
-    uint64_t offset = cpu_round_up(*end, alignment ? alignment : 1);
+    uint64_t offset = round_up(*end, alignment ? alignment : 1);
     *end = size < INT32_MAX && offset + size < INT32_MAX ? (uint32_t)(offset + size) : INT32_MAX;
     return (CpuSpan){(uint32_t)offset, (uint32_t)size};
 }
@@ -169,7 +169,7 @@ static void decode_kernel(void *context) {
         decode_function(decoder, kernel->codes.items[i]);
 
     kernel->shared_bytes = decoder->shared_end - CPU_SHARED_START;
-    kernel->dynamic_start = (uint32_t)cpu_round_up(decoder->shared_end, decoder->dynamic_alignment);
+    kernel->dynamic_start = (uint32_t)round_up(decoder->shared_end, decoder->dynamic_alignment);
     for (int lane = 0; lane < CPU_LANES; lane++)
         decoder->dynamic_start[lane] = kernel->dynamic_start;
 }

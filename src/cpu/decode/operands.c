@@ -69,7 +69,7 @@ static uint32_t place_variable(CpuDecoder *decoder, const PtxSymbol *symbol) {
         return (uint32_t)known - 1;
     uint64_t size = ptx_symbol_size(symbol), offset;
     if (symbol->space == PTX_SPACE_SHARED) {
-        offset = cpu_round_up(decoder->shared_end, ptx_symbol_alignment(symbol));
+        offset = round_up(decoder->shared_end, ptx_symbol_alignment(symbol));
         decoder->shared_end = offset + size < INT32_MAX ? (uint32_t)(offset + size) : INT32_MAX;
     } else {
         offset = cpu_decode_local(decoder, size, ptx_symbol_alignment(symbol)).offset;

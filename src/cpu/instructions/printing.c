@@ -42,7 +42,7 @@ bool cpu_print_string(const CpuPrinter *printer, uint64_t address, size_t limit)
 }
 
 static uint64_t next_argument(Arguments *arguments, size_t size) {
-    uint64_t address = cpu_round_up(arguments->next, size), bits = 0;
+    uint64_t address = round_up(arguments->next, size), bits = 0;
     arguments->faulted |= !read_bytes(arguments->printer, address, &bits, size);
     arguments->next = address + size;
     arguments->count++;

@@ -17,9 +17,9 @@ static uint32_t thread_count(const CpuLaunch *launch) {
 CpuBlock *cpu_block_create(CpuWorker *worker) {
     const CpuLaunch *launch = worker->grid->launch;
     uint32_t warp_count = (thread_count(launch) + CPU_LANES - 1) / CPU_LANES;
-    uint32_t shared_bytes = (uint32_t)cpu_round_up(
+    uint32_t shared_bytes = (uint32_t)round_up(
         launch->kernel->dynamic_start + launch->dynamic_shared_bytes, SHARED_UNIT);
-    size_t header = cpu_round_up(sizeof(CpuBlock) + warp_count * sizeof(CpuWarp), 16);
+    size_t header = round_up(sizeof(CpuBlock) + warp_count * sizeof(CpuWarp), 16);
     CpuBlock *block = calloc(1, header + shared_bytes);
     if (!block)
         return NULL;

@@ -15,7 +15,7 @@ static bool grow_stack(CpuWarp *warp, uint32_t lowest_address) {
     if (needed <= warp->stack_bytes)
         return true;
     /* An odd number of lines keeps the lanes in different cache sets. */
-    uint32_t bytes = (uint32_t)cpu_round_up(needed + warp->stack_bytes, CACHE_LINE) | CACHE_LINE;
+    uint32_t bytes = (uint32_t)round_up(needed + warp->stack_bytes, CACHE_LINE) | CACHE_LINE;
     uint8_t *stack = calloc(CPU_LANES, bytes);
     if (!stack)
         return false;
@@ -35,7 +35,7 @@ static CpuFrame *allocate_frame(CpuWorker *worker, const CpuCode *code) {
         return frame;
     }
     char *registers =
-        aligned_alloc(CACHE_LINE, code->register_bytes + cpu_round_up(sizeof *frame, CACHE_LINE));
+        aligned_alloc(CACHE_LINE, code->register_bytes + round_up(sizeof *frame, CACHE_LINE));
     if (!registers)
         return NULL;
     memset(registers, 0, code->register_bytes);

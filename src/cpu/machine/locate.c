@@ -38,7 +38,7 @@ uint8_t *cpu_locate_range(const CpuWarp *warp, unsigned lane, PtxSpace space, ui
         return cpu_local(warp, lane, (uint32_t)address);
     case PTX_SPACE_PARAM:
         if (access != CPU_READ ||
-            address + size > cpu_round_up(block->launch->kernel->parameter_bytes, 16))
+            address + size > round_up(block->launch->kernel->parameter_bytes, 16))
             return NULL;
         return (uint8_t *)block->launch->parameters + address;
     case PTX_SPACE_CONST:

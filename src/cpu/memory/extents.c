@@ -28,7 +28,7 @@ static void erase(CpuExtents *extents, size_t index) {
 uint64_t cpu_extents_take(CpuExtents *extents, uint64_t size, uint64_t alignment) {
     for (size_t i = 0; i < extents->count; i++) {
         CpuExtent found = extents->items[i];
-        uint64_t start = cpu_round_up(found.start, alignment);
+        uint64_t start = round_up(found.start, alignment);
         if (start > found.end || size > found.end - start)
             continue;
         if (start + size < found.end)

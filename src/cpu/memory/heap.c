@@ -32,7 +32,7 @@ static bool open_heap(CpuHeap *heap) {
 uint64_t cpu_heap_allocate(CpuHeap *heap, uint64_t size, uint64_t alignment) {
     if (size / UNIT >= UINT32_MAX || alignment > UINT32_MAX || (alignment & (alignment - 1)))
         return 0;
-    size = cpu_round_up(size ? size : 1, UNIT);
+    size = round_up(size ? size : 1, UNIT);
     uint64_t address = 0;
     pthread_mutex_lock(&heap->lock);
     if (open_heap(heap))

@@ -54,7 +54,7 @@ uint64_t cpu_pages_reserve(uint64_t wanted, uint64_t size, uint64_t alignment) {
     char *loose = mmap(NULL, size + alignment, PROT_NONE, flags, -1, 0);
     if (loose == MAP_FAILED)
         return 0;
-    uint64_t start = cpu_round_up((uint64_t)loose, alignment), before = start - (uint64_t)loose;
+    uint64_t start = round_up((uint64_t)loose, alignment), before = start - (uint64_t)loose;
     if (before)
         munmap(loose, before);
     munmap(loose + before + size, alignment - before);

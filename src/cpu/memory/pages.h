@@ -3,6 +3,8 @@
 #ifndef WARPSAN_CPU_MEMORY_PAGES_H
 #define WARPSAN_CPU_MEMORY_PAGES_H
 
+#include "base/number.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -32,9 +34,5 @@ bool cpu_pages_allow(uint64_t address, uint64_t size, unsigned access);
 
 /* Inaccessible addresses, at `wanted` if that is free. Returns 0 on failure. */
 uint64_t cpu_pages_reserve(uint64_t wanted, uint64_t size, uint64_t alignment);
-
-static inline uint64_t cpu_round_up(uint64_t value, uint64_t unit) {
-    return (value + unit - 1) / unit * unit;
-}
 
 #endif

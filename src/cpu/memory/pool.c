@@ -20,7 +20,7 @@ static Pool pools[CPU_POOL_COUNT];
 
 uint64_t cpu_pool_capacity(void) {
     uint64_t bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    return cpu_round_up(bytes, CPU_GRANULE_BYTES);
+    return round_up(bytes, CPU_GRANULE_BYTES);
 }
 
 static Pool *open_pool(CpuPoolKind kind) {
@@ -65,7 +65,7 @@ static bool open_granules(Pool *pool, uint64_t address, uint64_t size) {
 uint64_t cpu_pool_take(CpuPoolKind kind, uint64_t size, uint64_t alignment) {
     if (size >> 47)
         return 0;
-    size = cpu_round_up(size ? size : 1, SMALLEST_BLOCK);
+    size = round_up(size ? size : 1, SMALLEST_BLOCK);
     if (size >= CPU_GRANULE_BYTES && alignment < CPU_GRANULE_BYTES)
         alignment = CPU_GRANULE_BYTES;
     pthread_mutex_lock(&lock);
@@ -82,11 +82,11 @@ uint64_t cpu_pool_take(CpuPoolKind kind, uint64_t size, uint64_t alignment) {
 }
 
 void cpu_pool_give(CpuPoolKind kind, uint64_t address, uint64_t size) {
-    size = cpu_round_up(size ? size : 1, SMALLEST_BLOCK);
+    size = round_up(size ? size : 1, SMALLEST_BLOCK);
     pthread_mutex_lock(&lock);
     Pool *pool = &pools[kind];
     CpuExtent hole = cpu_extents_give(&pool->free, address, size);
-    uint64_t start = granule_of(address), end = cpu_round_up(address + size, CPU_GRANULE_BYTES);
+    uint64_t start = granule_of(address), end = round_up(address + size, CPU_GRANULE_BYTES);
     if (start < hole.start)
         start += CPU_GRANULE_BYTES;
     if (end > hole.end)

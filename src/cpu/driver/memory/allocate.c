@@ -59,7 +59,7 @@ CUresult cuMemAllocPitch(CUdeviceptr *address, size_t *pitch, size_t width, size
     CPU_REQUIRE(pitch && (element_bytes == 4 || element_bytes == 8 || element_bytes == 16),
                 INVALID_VALUE);
     size_t size;
-    *pitch = cpu_round_up(width, ALIGNMENT);
+    *pitch = round_up(width, ALIGNMENT);
     CPU_REQUIRE(*pitch >= width && !__builtin_mul_overflow(*pitch, height, &size), OUT_OF_MEMORY);
     return allocate(CPU_REGION_DEVICE, size, 0, address);
 }

@@ -81,9 +81,9 @@ static CUresult capture_parameters(CpuKernelWork *work, void **given, void **ext
     for (uint32_t i = 0; given && i < spans->count; i++)
         CPU_REQUIRE(given[i], INVALID_VALUE);
 
-    size_t pointer_bytes = cpu_round_up((spans->count + 1) * sizeof(void *), 16);
+    size_t pointer_bytes = round_up((spans->count + 1) * sizeof(void *), 16);
     work->parameter_count = spans->count;
-    work->block_bytes = (uint32_t)(pointer_bytes + cpu_round_up(kernel->parameter_bytes, 16));
+    work->block_bytes = (uint32_t)(pointer_bytes + round_up(kernel->parameter_bytes, 16));
     void **pointers = work->launch.kernelParams = calloc(1, work->block_bytes);
     CPU_REQUIRE(pointers, OUT_OF_MEMORY);
     work->values = (char *)pointers + pointer_bytes;
