@@ -115,10 +115,9 @@ static void reach_operand(Twin *twin, PtxOperand *operand) {
         twin->uses_reserved_shared |= !strncmp(operand->text, reserved, sizeof reserved - 1);
     if (!ptx_operand_has_items(operand))
         return;
-    PtxOperand *items = arena_copy(twin->arena, operand->items, operand->count, sizeof *items);
+    PtxOperand *items = ptx_operand_own_items(twin->arena, operand);
     for (uint32_t i = 0; i < operand->count; i++)
         reach_operand(twin, &items[i]);
-    operand->items = items;
 }
 
 static void reach_operands(Twin *twin, PtxStatement *statement) {

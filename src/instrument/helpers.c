@@ -36,10 +36,9 @@ static void translate(Twin *twin, PtxOperand *operand, const PtxOperand *registe
         operand->symbol = clone_symbol(twin, operand->symbol);
     if (!ptx_operand_has_items(operand))
         return;
-    PtxOperand *items = arena_copy(twin->arena, operand->items, operand->count, sizeof *items);
+    PtxOperand *items = ptx_operand_own_items(twin->arena, operand);
     for (uint32_t i = 0; i < operand->count; i++)
         translate(twin, &items[i], registers);
-    operand->items = items;
 }
 
 static void copy_statement(Twin *twin, const PtxBuilder *builder, const PtxStatement *original,

@@ -63,10 +63,9 @@ static void bind_variable(Twin *twin, Map *bindings, PtxSymbol *variable) {
 static void bind_operand(Twin *twin, const Map *bindings, const PtxBuilder *builder,
                          PtxOperand *operand) {
     if (ptx_operand_has_items(operand)) {
-        PtxOperand *items = arena_copy(twin->arena, operand->items, operand->count, sizeof *items);
+        PtxOperand *items = ptx_operand_own_items(twin->arena, operand);
         for (uint32_t i = 0; i < operand->count; i++)
             bind_operand(twin, bindings, builder, &items[i]);
-        operand->items = items;
     }
     const uintptr_t key = operand->kind == PTX_OPERAND_SYMBOL ? (uintptr_t)operand->symbol : 0;
     const Binding *binding = key ? map_get(bindings, &key, sizeof key) : NULL;

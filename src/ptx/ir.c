@@ -44,6 +44,12 @@ bool ptx_operand_has_items(const PtxOperand *operand) {
            operand->kind == PTX_OPERAND_MASKED;
 }
 
+PtxOperand *ptx_operand_own_items(Arena *arena, PtxOperand *operand) {
+    PtxOperand *items = arena_copy(arena, operand->items, operand->count, sizeof *items);
+    operand->items = items;
+    return items;
+}
+
 bool ptx_has_result(const PtxStatement *instruction) {
     if (instruction->form->effects & FX_NO_RESULT || !instruction->operand_count)
         return false;

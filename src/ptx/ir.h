@@ -171,6 +171,9 @@ uint32_t ptx_symbol_alignment(const PtxSymbol *symbol);
 void ptx_symbol_resize(PtxSymbol *symbol, uint64_t size); /* into bytes, aligned as before */
 bool ptx_operand_has_items(const PtxOperand *operand);
 
+/* Gives an operand that has items a copy of them, which the caller may change. */
+PtxOperand *ptx_operand_own_items(Arena *arena, PtxOperand *operand);
+
 /* Whether an instruction writes the registers in its first operand. */
 bool ptx_has_result(const PtxStatement *instruction);
 

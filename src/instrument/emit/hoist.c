@@ -92,10 +92,9 @@ static void move(Hoisting *hoisting, PtxStatement *instruction);
 static PtxOperand renamed(Hoisting *hoisting, const PtxStatement *statement, PtxOperand operand,
                           bool is_result) {
     if (ptx_operand_has_items(&operand)) {
-        PtxOperand *items = ARENA_ARRAY(hoisting->routine->twin->arena, PtxOperand, operand.count);
+        PtxOperand *items = ptx_operand_own_items(hoisting->routine->twin->arena, &operand);
         for (uint32_t i = 0; i < operand.count; i++)
-            items[i] = renamed(hoisting, statement, operand.items[i], is_result);
-        operand.items = items;
+            items[i] = renamed(hoisting, statement, items[i], is_result);
     }
     if (operand.kind != PTX_OPERAND_REGISTER)
         return operand;

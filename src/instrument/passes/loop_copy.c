@@ -23,10 +23,9 @@ typedef struct Copying {
 
 static PtxOperand renamed(const Copying *copying, PtxOperand operand) {
     if (ptx_operand_has_items(&operand)) {
-        PtxOperand *items = ARENA_ARRAY(copying->routine->twin->arena, PtxOperand, operand.count);
+        PtxOperand *items = ptx_operand_own_items(copying->routine->twin->arena, &operand);
         for (uint32_t i = 0; i < operand.count; i++)
-            items[i] = renamed(copying, operand.items[i]);
-        operand.items = items;
+            items[i] = renamed(copying, items[i]);
     }
     for (uint32_t i = 0; operand.kind == PTX_OPERAND_REGISTER && i < copying->carried.count; i++)
         if (operand.index == copying->carried.items[i].original.index)
