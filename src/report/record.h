@@ -35,7 +35,7 @@ typedef struct ReportFrame {
     uint32_t line, column; /* from 1; 0 when unknown */
 } ReportFrame;
 
-/* Return addresses in this process, innermost first, from report_capture_stack. */
+/* Return addresses in this process, innermost first. */
 typedef struct ReportStack {
     void *const *addresses;
     uint32_t count;

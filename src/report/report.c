@@ -8,14 +8,13 @@
 #include "report/guard.h"
 #include "report/json.h"
 
-#include <execinfo.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_NOTES = 100, MAX_NOTE_BYTES = 4096, MAX_STACK_DEPTH = 256 };
+enum { MAX_NOTES = 100, MAX_NOTE_BYTES = 4096 };
 
 /* The lock guards these and the symboliser, and keeps reports from mixing. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -46,18 +45,6 @@ static void attach(void) {
 void report_attach(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, attach);
-}
-
-/* Never inlined, since it leaves out exactly one frame: its own. */
-__attribute__((noinline)) uint32_t report_capture_stack(void **addresses, uint32_t capacity) {
-    void *all[MAX_STACK_DEPTH + 1];
-    int old_errno = errno;
-    int count = backtrace(all, (int)(capacity < MAX_STACK_DEPTH ? capacity : MAX_STACK_DEPTH) + 1);
-    errno = old_errno;
-    if (count <= 1)
-        return 0;
-    memcpy(addresses, all + 1, (size_t)(count - 1) * sizeof *all);
-    return (uint32_t)count - 1;
 }
 
 typedef struct Sighting {

@@ -19,13 +19,6 @@
  * mmap. Calling it again does nothing, and the functions below call it themselves. */
 void report_attach(void);
 
-/* A good capacity: a few frames are ours, and up to ten are the CUDA runtime's. */
-enum { REPORT_STACK_DEPTH = 32 };
-
-/* Stores the calling thread's return addresses and returns how many. It takes microseconds.
- * Frames of warpsan and CUDA are hidden later, when a report is written. */
-uint32_t report_capture_stack(void **addresses, uint32_t capacity);
-
 /* Prints the error on standard error and stores it for the command. Returns false, cheaply and in
  * silence, if this process has already reported the same kind and access at the same place in the
  * same kernel. The first call may take long, since it reads the program's debug information. */

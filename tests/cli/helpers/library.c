@@ -1,6 +1,10 @@
 /* Stands in for libwarpsan.so: the real report/ code, with no hooks and no device. */
 #include "report/report.h"
 
+#include <execinfo.h>
+
+enum { STACK_DEPTH = 32 };
+
 void pretend_double_free(void);
 
 /* The names that the linker's --wrap gives to the runtime's launch calls. */
@@ -12,10 +16,9 @@ __attribute__((constructor)) static void start(void) {
 }
 
 void pretend_double_free(void) {
-    void *stack[REPORT_STACK_DEPTH];
+    void *stack[STACK_DEPTH];
     ReportError error = {.kind = REPORT_DOUBLE_FREE, .access = REPORT_FREE, .address = 0x1000};
-    error.stacks[REPORT_CALLED] =
-        (ReportStack){stack, report_capture_stack(stack, REPORT_STACK_DEPTH)};
+    error.stacks[REPORT_CALLED] = (ReportStack){stack, (uint32_t)backtrace(stack, STACK_DEPTH)};
     report_error(&error);
 }
 
@@ -24,11 +27,10 @@ void pretend_double_free(void) {
 int pretend_launch(void) {
     static const char *const kernels[] = {"_Z5plainPi", "_Z6hiddenPi", "_Z7genericIiEvPT_", "in_c"};
     static int launches;
-    void *stack[REPORT_STACK_DEPTH];
+    void *stack[STACK_DEPTH];
     ReportFrame frame = {.file = "/kit/include/cub/agent/agent_reduce.cuh", .line = 1};
     ReportError error = {.kernel = kernels[launches++], .frames = &frame, .frame_count = 1};
-    error.stacks[REPORT_LAUNCHED] =
-        (ReportStack){stack, report_capture_stack(stack, REPORT_STACK_DEPTH)};
+    error.stacks[REPORT_LAUNCHED] = (ReportStack){stack, (uint32_t)backtrace(stack, STACK_DEPTH)};
     report_error(&error);
     return 0;
 }
