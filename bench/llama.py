@@ -43,11 +43,15 @@ def build_model(torch: Any, layers: int) -> Any:
 def time_kernels(torch: Any, generate: Any) -> dict[str, float]:
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         generate()
+    # profile.events() would take minutes over so many launches.
+    with tempfile.TemporaryDirectory() as folder:
+        trace = Path(folder, "trace.json")
+        profile.export_chrome_trace(str(trace))
+        events = json.loads(trace.read_text())["traceEvents"]
     times: dict[str, float] = {}
-    for event in profile.events():
-        on_gpu = event.device_type == torch.autograd.DeviceType.CUDA
-        if on_gpu and not event.name.startswith(("Memcpy", "Memset")):
-            times[event.name] = times.get(event.name, 0) + event.device_time
+    for event in events:
+        if event.get("cat") == "kernel":
+            times[event["name"]] = times.get(event["name"], 0) + event["dur"]
     return times
 
 
