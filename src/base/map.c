@@ -46,3 +46,10 @@ void **map_slot(Arena *arena, Map *map, const void *key, size_t length) {
     }
     return &entry->value;
 }
+
+uint32_t map_number(Arena *arena, Map *map, const void *key, size_t length, uint32_t fresh) {
+    void **slot = map_slot(arena, map, key, length);
+    if (!*slot)
+        *slot = arena_copy(arena, &fresh, 1, sizeof fresh);
+    return *(const uint32_t *)*slot;
+}

@@ -9,13 +9,8 @@
 static const char *const system_calls[] = {"vprintf", "__assertfail", "cudaGraphSetConditional"};
 static const char *const heap_calls[] = {"malloc", "free", "__cuda_syscall_aligned_malloc"};
 
-static void **symbol_slot(Twin *twin, const PtxSymbol *symbol) {
-    const uintptr_t key = (uintptr_t)symbol;
-    return map_slot(twin->arena, &twin->symbols, &key, sizeof key);
-}
-
 PtxSymbol *clone_symbol(Twin *twin, const PtxSymbol *symbol) {
-    void **slot = symbol_slot(twin, symbol);
+    void **slot = map_slot_for(twin->arena, &twin->symbols, symbol);
     if (!*slot)
         *slot = arena_copy(twin->arena, symbol, 1, sizeof *symbol);
     return *slot;
@@ -60,16 +55,11 @@ PtxFunction *clone_function(Twin *twin, const PtxFunction *original) {
     return function;
 }
 
-static void **routine_slot(Twin *twin, const PtxFunction *function) {
-    const uintptr_t key = (uintptr_t)function;
-    return map_slot(twin->arena, &twin->routine_of, &key, sizeof key);
-}
-
 Routine *clone_callee(const Twin *twin, const PtxStatement *call) {
     PtxOperand callee = ptx_call_parts(call).callee;
-    const uintptr_t key =
-        callee.kind == PTX_OPERAND_SYMBOL ? (uintptr_t)callee.symbol->function : 0;
-    return map_get(&twin->routine_of, &key, sizeof key);
+    return callee.kind == PTX_OPERAND_SYMBOL
+               ? map_get_for(&twin->routine_of, callee.symbol->function)
+               : NULL;
 }
 
 static bool is_among(const char *name, const char *const *names, size_t count) {
@@ -89,7 +79,7 @@ static void reach_declared(Twin *twin, const char *name) {
 }
 
 const PtxSymbol *clone_reach(Twin *twin, const PtxFunction *original) {
-    const PtxSymbol *known = *symbol_slot(twin, original->symbol);
+    const PtxSymbol *known = map_get_for(&twin->symbols, original->symbol);
     if (known)
         return known;
     if (!original->has_body)
@@ -99,7 +89,7 @@ const PtxSymbol *clone_reach(Twin *twin, const PtxFunction *original) {
         Routine *routine = ARENA_NEW(twin->arena, Routine);
         *routine = (Routine){.twin = twin, .function = function, .original = original};
         VEC_PUSH(twin->arena, twin->routines, routine);
-        *routine_slot(twin, function) = routine;
+        *map_slot_for(twin->arena, &twin->routine_of, function) = routine;
     }
     return function->symbol;
 }
@@ -130,7 +120,7 @@ static const PtxSymbol *reach_variable(Twin *twin, const PtxSymbol *original) {
         return children_address(twin, original->function);
     if (ptx_type_info[original->type].class == PTX_CLASS_OPAQUE && !twin->suffix)
         twin_refuse(twin, "it uses a texture or surface reference");
-    bool is_new = !*symbol_slot(twin, original);
+    bool is_new = !map_get_for(&twin->symbols, original);
     PtxSymbol *symbol = clone_symbol(twin, original);
     if (is_new)
         VEC_PUSH(twin->arena, twin->variables, symbol);

@@ -6,24 +6,15 @@
 
 enum { MAX_INLINING = 256 };
 
-/* Maps hold pointers, and NULL means absent. */
-static uint32_t *number_slot(Twin *twin, Map *map, const void *key, size_t length) {
-    void **slot = map_slot(twin->arena, map, key, length);
-    if (!*slot)
-        *slot = arena_copy(twin->arena, &(uint32_t){TWIN_NONE}, 1, sizeof(uint32_t));
-    return *slot;
-}
-
 TwinString sites_string(Twin *twin, const char *text) {
     text = text ? text : "";
     size_t length = strlen(text);
-    uint32_t *offset = number_slot(twin, &twin->strings, text, length);
-    if (*offset == TWIN_NONE) {
-        *offset = twin->info->strings.count;
+    uint32_t offset =
+        map_number(twin->arena, &twin->strings, text, length, twin->info->strings.count);
+    if (offset == twin->info->strings.count)
         for (size_t i = 0; i <= length; i++)
             VEC_PUSH(twin->arena, twin->info->strings, text[i]);
-    }
-    return *offset;
+    return offset;
 }
 
 static uint32_t frame_at(const Routine *routine, const PtxLocation *location, uint32_t depth) {
@@ -36,12 +27,11 @@ static uint32_t frame_at(const Routine *routine, const PtxLocation *location, ui
     frame.caller = frame_at(routine, location->inlined_at, depth + 1);
     frame.file = sites_string(twin, ptx_location_file(twin->source, location));
     frame.function = sites_string(twin, function);
-    uint32_t *index = number_slot(twin, &twin->frames, &frame, sizeof frame);
-    if (*index == TWIN_NONE) {
-        *index = twin->info->frames.count;
+    uint32_t index =
+        map_number(twin->arena, &twin->frames, &frame, sizeof frame, twin->info->frames.count);
+    if (index == twin->info->frames.count)
         VEC_PUSH(twin->arena, twin->info->frames, frame);
-    }
-    return *index;
+    return index;
 }
 
 uint32_t sites_frame(const Routine *routine, const PtxLocation *location) {
@@ -74,13 +64,13 @@ uint32_t sites_add_instruction(const Routine *routine, const PtxStatement *instr
 }
 
 void sites_note_gap(Twin *twin, const char *what) {
-    uint32_t *index = number_slot(twin, &twin->gaps, what, strlen(what));
-    if (*index == TWIN_NONE) {
-        *index = twin->info->gaps.count;
+    uint32_t index =
+        map_number(twin->arena, &twin->gaps, what, strlen(what), twin->info->gaps.count);
+    if (index == twin->info->gaps.count) {
         TwinGap gap = {sites_string(twin, what), 0};
         VEC_PUSH(twin->arena, twin->info->gaps, gap);
     }
-    twin->info->gaps.items[*index].count++;
+    twin->info->gaps.items[index].count++;
 }
 
 static bool is_at_fault(const TwinSite *site, const Fault *fault, uint64_t address) {

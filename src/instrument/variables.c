@@ -57,8 +57,7 @@ static void bind_variable(Twin *twin, Map *bindings, PtxSymbol *variable) {
         variable->linkage = PTX_LINK_VISIBLE;
         VEC_PUSH(twin->arena, twin->module->symbols, variable);
     } else {
-        const uintptr_t key = (uintptr_t)variable;
-        *map_slot(twin->arena, bindings, &key, sizeof key) =
+        *map_slot_for(twin->arena, bindings, variable) =
             arena_copy(twin->arena, &binding, 1, sizeof binding);
     }
 }
@@ -70,8 +69,8 @@ static void bind_operand(Twin *twin, const Map *bindings, const PtxBuilder *buil
         for (uint32_t i = 0; i < operand->count; i++)
             bind_operand(twin, bindings, builder, &items[i]);
     }
-    const uintptr_t key = operand->kind == PTX_OPERAND_SYMBOL ? (uintptr_t)operand->symbol : 0;
-    const Binding *binding = key ? map_get(bindings, &key, sizeof key) : NULL;
+    const Binding *binding =
+        operand->kind == PTX_OPERAND_SYMBOL ? map_get_for(bindings, operand->symbol) : NULL;
     if (!binding)
         return;
     PtxOperand address =

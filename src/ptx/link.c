@@ -20,14 +20,8 @@ typedef struct Linker {
     uint32_t last_file;
 } Linker;
 
-static void replace(Arena *arena, Map *replacements, const PtxSymbol *old, PtxSymbol *new) {
-    const uintptr_t key = (uintptr_t)old;
-    *map_slot(arena, replacements, &key, sizeof key) = new;
-}
-
 static PtxSymbol *replaced(const Map *replacements, const PtxSymbol *symbol) {
-    const uintptr_t key = (uintptr_t)symbol;
-    PtxSymbol *replacement = map_get(replacements, &key, sizeof key);
+    PtxSymbol *replacement = map_get_for(replacements, symbol);
     return replacement ? replacement : (PtxSymbol *)symbol;
 }
 
@@ -79,7 +73,7 @@ static void take_symbols(Linker *linker, uint32_t unit) {
         PtxSymbol *symbol = *each;
         const Name *name = name_of(linker, symbol);
         if (symbol->linkage != PTX_LINK_INTERNAL && name->best != symbol) {
-            replace(arena, &linker->replacements, symbol, name->best);
+            *map_slot_for(arena, &linker->replacements, symbol) = name->best;
             continue;
         }
         if (symbol->linkage == PTX_LINK_INTERNAL && name->uses > 1)
@@ -191,7 +185,7 @@ static PtxSymbols copy_symbols(Arena *arena, Map *replacements, const PtxSymbols
     PtxSymbols copies = {0};
     VEC_EACH (symbol, *symbols) {
         PtxSymbol *copy = arena_copy(arena, *symbol, 1, sizeof *copy);
-        replace(arena, replacements, *symbol, copy);
+        *map_slot_for(arena, replacements, *symbol) = copy;
         VEC_PUSH(arena, copies, copy);
     }
     return copies;

@@ -48,8 +48,7 @@ static Dwarf *dwarf_of(Debug *debug, const PtxFunction *function) {
 const DebugFunction *debug_function(Debug *debug, const PtxFunction *function) {
     if (!debug)
         return NULL;
-    const uintptr_t key = (uintptr_t)function;
-    void **slot = map_slot(debug->arena, &debug->functions, &key, sizeof key);
+    void **slot = map_slot_for(debug->arena, &debug->functions, function);
     if (!*slot)
         *slot = (void *)dwarf_function(dwarf_of(debug, function), function);
     return *slot;

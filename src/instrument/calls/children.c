@@ -36,8 +36,7 @@ static uint64_t context_offset(const PtxFunction *kernel) {
 
 /* A copy is cloned, since the kernel may be the twin's own. */
 const PtxSymbol *children_address(Twin *twin, const PtxFunction *kernel) {
-    const uintptr_t key = (uintptr_t)kernel;
-    const PtxSymbol *known = map_get(&twin->addresses, &key, sizeof key);
+    const PtxSymbol *known = map_get_for(&twin->addresses, kernel);
     if (known)
         return known;
     if (!kernel->has_body)
@@ -53,7 +52,7 @@ const PtxSymbol *children_address(Twin *twin, const PtxFunction *kernel) {
     child->function->declared_ahead = true;
     TwinString name = sites_string(twin, kernel->symbol->name);
     VEC_PUSH(twin->arena, twin->info->children, name);
-    *map_slot(twin->arena, &twin->addresses, &key, sizeof key) = child;
+    *map_slot_for(twin->arena, &twin->addresses, kernel) = child;
     return child;
 }
 

@@ -24,8 +24,7 @@ typedef struct Call {
 static const PtxSymbol *address_of(Twin *twin, const PtxPointee *pointee) {
     if (twin->suffix)
         return pointee->function;
-    const uintptr_t key = (uintptr_t)pointee;
-    void **slot = map_slot(twin->arena, &twin->addresses, &key, sizeof key);
+    void **slot = map_slot_for(twin->arena, &twin->addresses, pointee);
     if (!*slot) {
         PtxSymbol *symbol = *slot = ARENA_NEW(twin->arena, PtxSymbol);
         symbol->name = arena_format(twin->arena, POINTER_FORMAT, pointee->unit, pointee->name);

@@ -18,8 +18,7 @@ typedef struct Graph {
 } Graph;
 
 static Node *node_of(Graph *graph, const void *thing) {
-    const uintptr_t key = (uintptr_t)thing;
-    void **slot = map_slot(graph->arena, &graph->survey->reaches, &key, sizeof key);
+    void **slot = map_slot_for(graph->arena, &graph->survey->reaches, thing);
     if (!*slot)
         *slot = ARENA_NEW(graph->arena, Node);
     return *slot;
@@ -154,7 +153,7 @@ void reach_compute(Survey *survey) {
 uint64_t reach_after(const Survey *survey, const Use *use) {
     if (use->kind == USE_ACCESS)
         return ptx_form_bytes(use->statement->form);
-    const uintptr_t key = use->parameter ? (uintptr_t)use->parameter : (uintptr_t)use->result;
-    const Node *node = map_get(&survey->reaches, &key, sizeof key);
+    const Node *node =
+        map_get_for(&survey->reaches, use->parameter ? (const void *)use->parameter : use->result);
     return node ? node->reach : 0;
 }

@@ -40,13 +40,11 @@ Variables survey_declared(const Typed *typed, const Value *value) {
 }
 
 static void set_type(Survey *survey, const PtxSymbol *parameter, const DebugType *type) {
-    const uintptr_t key = (uintptr_t)parameter;
-    *map_slot(survey->twin->arena, &survey->parameter_types, &key, sizeof key) = (void *)type;
+    *map_slot_for(survey->twin->arena, &survey->parameter_types, parameter) = (void *)type;
 }
 
 const DebugType *survey_parameter_type(const Survey *survey, const PtxSymbol *parameter) {
-    const uintptr_t key = (uintptr_t)parameter;
-    return map_get(&survey->parameter_types, &key, sizeof key);
+    return map_get_for(&survey->parameter_types, parameter);
 }
 
 static void type_signature(Survey *survey, const Typed *typed) {

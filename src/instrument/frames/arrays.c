@@ -94,8 +94,7 @@ static LocalArray *array_at(Routine *routine, Depot *depot, Map *by_offset, uint
                           depot->symbol,
                           offset,
                           TWIN_NONE};
-    const uintptr_t key = (uintptr_t)array;
-    *map_slot(arena, &routine->frame->arrays, &key, sizeof key) = *slot = array;
+    *map_slot_for(arena, &routine->frame->arrays, array) = *slot = array;
     VEC_PUSH(arena, depot->arrays, array);
     return array;
 }
@@ -166,8 +165,9 @@ void arrays_split(Routine *routine) {
 }
 
 LocalArray *arrays_find(const Routine *routine, const PtxOperand *operand) {
-    const uintptr_t key = operand->kind == PTX_OPERAND_SYMBOL ? (uintptr_t)operand->symbol : 0;
-    return key ? map_get(&routine->frame->arrays, &key, sizeof key) : NULL;
+    return operand->kind == PTX_OPERAND_SYMBOL
+               ? map_get_for(&routine->frame->arrays, operand->symbol)
+               : NULL;
 }
 
 /* Only moves and conversions name an array. */

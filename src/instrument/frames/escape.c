@@ -30,8 +30,7 @@ typedef struct Registers {
 
 static Node *register_node(const Escapes *escapes, const Routine *routine,
                            const PtxOperand *operand) {
-    const uintptr_t key = (uintptr_t)routine;
-    const Registers *registers = map_get(&escapes->registers, &key, sizeof key);
+    const Registers *registers = map_get_for(&escapes->registers, routine);
     if (operand->kind != PTX_OPERAND_REGISTER || operand->index >= registers->count)
         return NULL;
     PtxType type = routine->function->registers.items[operand->index].type;
@@ -45,8 +44,7 @@ static Node *param_node(Escapes *escapes, const Routine *routine, const PtxSymbo
         return register_node(
             escapes, routine,
             &(PtxOperand){.kind = PTX_OPERAND_REGISTER, .index = symbol->register_index});
-    const uintptr_t key = (uintptr_t)symbol;
-    void **slot = map_slot(escapes->arena, &escapes->params, &key, sizeof key);
+    void **slot = map_slot_for(escapes->arena, &escapes->params, symbol);
     if (!*slot)
         *slot = ARENA_NEW(escapes->arena, Node);
     return *slot;
@@ -170,10 +168,9 @@ Escapes *escape_analyse(const Twin *twin) {
     Escapes *escapes = ARENA_NEW(arena, Escapes);
     *escapes = (Escapes){.arena = arena, .twin = twin};
     VEC_EACH (routine, twin->routines) {
-        const uintptr_t key = (uintptr_t)*routine;
         uint32_t count = (*routine)->function->registers.count;
         Registers registers = {ARENA_ARRAY(arena, Node, count), count};
-        *map_slot(arena, &escapes->registers, &key, sizeof key) =
+        *map_slot_for(arena, &escapes->registers, *routine) =
             arena_copy(arena, &registers, 1, sizeof registers);
     }
     VEC_EACH (routine, twin->routines)

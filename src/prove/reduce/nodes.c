@@ -49,28 +49,19 @@ uint32_t nodes_convert(Reduction *work, uint32_t address, PtxSpace space, bool t
                        nodes_leaf(work, PROOF_WINDOW, 64, space));
 }
 
-/* Maps hold pointers, and NULL means absent. Returns whether the key is new. */
-static bool find_number(Reduction *work, Map *map, const void *key, size_t length,
-                        uint32_t *index) {
-    void **slot = map_slot(work->arena, map, key, length);
-    bool is_new = !*slot;
-    if (is_new)
-        *slot = arena_copy(work->arena, index, 1, sizeof *index);
-    *index = *(const uint32_t *)*slot;
-    return is_new;
-}
-
 static uint32_t of_symbol(Reduction *work, const PtxSymbol *symbol) {
     enum { MAX_ALIGNMENT = 1 << 16, SHARED_START_ALIGNMENT = 128 };
     if (!origin_can_bound(work->ssa->flow->function, symbol))
         return nodes_leaf(work, PROOF_UNKNOWN, 64, 0);
-    const uintptr_t key = (uintptr_t)symbol;
-    uint32_t index = work->problem->variables.count, alignment = ptx_symbol_alignment(symbol);
+    uint32_t count = work->problem->variables.count;
+    uint32_t index =
+        map_number(work->arena, &work->variables, &symbol, sizeof(const PtxSymbol *), count);
+    uint32_t alignment = ptx_symbol_alignment(symbol);
     /* Triton declares less than its tiles need, and relies on this too. */
     if (symbol->space == PTX_SPACE_SHARED && !work->has_static_shared &&
         alignment < SHARED_START_ALIGNMENT)
         alignment = SHARED_START_ALIGNMENT;
-    if (find_number(work, &work->variables, &key, sizeof key, &index))
+    if (index == count)
         VEC_PUSH(work->arena, work->problem->variables,
                  (ProofVariable){ptx_symbol_size(symbol),
                                  alignment < MAX_ALIGNMENT ? alignment : MAX_ALIGNMENT,
@@ -119,10 +110,11 @@ static uint32_t argument(Reduction *work, const Value *value, uint32_t bits) {
     if (input.param == params->count || offset < 0 || offset > INT32_MAX)
         return PROOF_NONE;
     input.offset = (uint32_t)offset + value->lane * input.size;
-    uint32_t index = work->problem->inputs.count;
     if (input.offset + input.size > ptx_symbol_size(param))
         return PROOF_NONE;
-    if (find_number(work, &work->inputs, &input, sizeof input, &index) && index < PROOF_MAX_INPUTS)
+    uint32_t count = work->problem->inputs.count;
+    uint32_t index = map_number(work->arena, &work->inputs, &input, sizeof input, count);
+    if (index == count && index < PROOF_MAX_INPUTS)
         VEC_PUSH(work->arena, work->problem->inputs, input);
     return index < PROOF_MAX_INPUTS ? nodes_leaf(work, PROOF_INPUT, bits, index) : PROOF_NONE;
 }

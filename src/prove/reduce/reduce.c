@@ -40,17 +40,16 @@ static void need(Layout *layout, Values *pending, Value *value) {
 static void find_touches(Layout *layout) {
     VEC_EACH (value, layout->work.ssa->values) {
         VEC_EACH (user, (*value)->users) {
-            const uintptr_t touch = (uintptr_t)accesses_touch(*user);
+            const Touch *touch = accesses_touch(*user);
             if (touch)
-                *map_slot(layout->work.arena, &layout->touches, &touch, sizeof touch) = *user;
+                *map_slot_for(layout->work.arena, &layout->touches, touch) = *user;
         }
     }
 }
 
 /* Where the analysis has what a check reads. NULL for a touch that reads no register. */
 static const PtxStatement *statement_of(const Layout *layout, const Check *check) {
-    const uintptr_t touch = (uintptr_t)check->touch;
-    return touch ? map_get(&layout->touches, &touch, sizeof touch) : check->marker->next;
+    return check->touch ? map_get_for(&layout->touches, check->touch) : check->marker->next;
 }
 
 static void find_needed_values(Layout *layout) {
