@@ -5,10 +5,6 @@ typedef struct Visit {
     uint32_t next_child;
 } Visit;
 
-static bool ends_block(const PtxStatement *statement) {
-    return statement->kind == PTX_INSTRUCTION && statement->form->effects & FX_CONTROL;
-}
-
 /* Labels that only debug information names do not split blocks. */
 static void find_targets(Arena *arena, Flow *flow, const PtxStatement **target_lists) {
     flow->id_limit = 1;
@@ -28,7 +24,7 @@ static Block *split(Arena *arena, const Flow *flow) {
     Block *entry = NULL, *block = NULL;
     PTX_EACH_STATEMENT (statement, flow->function) {
         Block *next = statement->kind == PTX_LABEL ? flow->label_blocks[statement->label] : NULL;
-        if (!next && (!block || ends_block(block->last)))
+        if (!next && (!block || ptx_ends_block(block->last)))
             next = ARENA_NEW(arena, Block);
         if (next) {
             *(block ? &block->following : &entry) = next;
@@ -49,10 +45,10 @@ static void add_successor(Arena *arena, Block *block, Block *successor) {
 static void link_block(Arena *arena, const Flow *flow, const PtxStatement **target_lists,
                        Block *block) {
     const PtxStatement *last = block->last;
-    block->falls_through = !ends_block(last) || last->guard.kind;
-    if (ends_block(last) && last->form->opcode == PTX_BRA)
+    block->falls_through = !ptx_ends_block(last) || last->guard.kind;
+    if (ptx_is(last, PTX_BRA))
         add_successor(arena, block, flow->label_blocks[last->operands[0].index]);
-    if (ends_block(last) && last->form->opcode == PTX_BRX) {
+    if (ptx_is(last, PTX_BRX)) {
         const PtxStatement *list = target_lists[last->operands[1].index];
         for (uint32_t i = 0; list && i < list->operand_count; i++)
             if (list->operands[i].kind == PTX_OPERAND_LABEL)

@@ -8,11 +8,11 @@ static void add_edge(Guards *guards, const Ssa *ssa, const Block *from, const Bl
         uint32_t lesser, gap;
     } orders[] = {{"lt", 1, 1}, {"le", 1, 0}, {"gt", 2, 1}, {"ge", 2, 0}};
     const PtxStatement *branch = from->last;
-    if (!branch->form || branch->form->opcode != PTX_BRA || from->successors.count != 2 ||
+    if (!ptx_is(branch, PTX_BRA) || from->successors.count != 2 ||
         from->successors.items[0] == from->successors.items[1])
         return;
     const PtxStatement *test = ssa_definition(ssa_guard(ssa, branch));
-    if (!test || test->form->opcode != PTX_SETP || test->operand_count != 3 ||
+    if (!ptx_is(test, PTX_SETP) || test->operand_count != 3 ||
         (test->form->types[0] != PTX_S32 && test->form->types[0] != PTX_U32))
         return;
     bool holds = (to == from->following) == (branch->guard.prefix != '\0');

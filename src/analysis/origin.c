@@ -232,8 +232,7 @@ static void visit(Propagation *work, const Value *value) {
     const PtxStatement *definition = ssa_definition(value);
     Source *source = origins->by_value[value->id];
     bool can_hold_address = value->bits == 32 || value->bits == 64;
-    if (can_hold_address &&
-        (value->kind == VALUE_PHI || (definition && definition->form->opcode == PTX_SELP)))
+    if (can_hold_address && (value->kind == VALUE_PHI || ptx_is(definition, PTX_SELP)))
         merge(work, value);
     else if (source)
         origins->of[value->id] = origin_of_source(source);

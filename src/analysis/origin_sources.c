@@ -10,16 +10,9 @@ Source *origin_new_source(Arena *arena, Origins *origins, Source model) {
     return source;
 }
 
-static bool is_parameter(const PtxFunction *function, const PtxSymbol *symbol) {
-    VEC_EACH (parameter, function->params)
-        if (*parameter == symbol)
-            return true;
-    return false;
-}
-
 bool origin_can_bound(const PtxFunction *function, const PtxSymbol *variable) {
     if (variable->space == PTX_SPACE_PARAM)
-        return function->is_kernel && is_parameter(function, variable);
+        return function->is_kernel && ptx_is_parameter(function, variable);
     return !variable->function && variable->space >= PTX_SPACE_GLOBAL &&
            variable->space <= PTX_SPACE_CONST &&
            (ptx_symbol_size(variable) || variable->space == PTX_SPACE_SHARED);
@@ -63,7 +56,7 @@ const PtxSymbol *origin_param_place(const Ssa *ssa, const PtxStatement *statemen
     *offset = address->value;
     const PtxOperand *base = &address->items[0];
     const PtxStatement *copy = ssa_definition(ssa_peel(ssa, ssa_use(ssa, statement, base), offset));
-    if (copy && copy->form->opcode == PTX_MOV)
+    if (ptx_is(copy, PTX_MOV))
         base = &copy->operands[1];
     *offset = (int64_t)((uint64_t)*offset + (uint64_t)base->value);
     return base->kind == PTX_OPERAND_SYMBOL ? base->symbol : NULL;
@@ -101,7 +94,7 @@ static Source *source_of(Arena *arena, Origins *origins, const Value *value,
         (uint64_t)offset + 8ULL * (value->lane + 1) > ptx_symbol_size(symbol))
         return origin_new_source(arena, origins, loaded);
     offset += 8LL * value->lane;
-    if (is_parameter(function, symbol) && !function->is_child) {
+    if (ptx_is_parameter(function, symbol) && !function->is_child) {
         SourceKind kind = function->is_kernel ? SOURCE_ARGUMENT : SOURCE_PARAMETER;
         Source *source = source_at(arena, origins, kind, symbol, offset);
         if (source)

@@ -2,7 +2,6 @@
 
 #include "analysis/guards.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -280,20 +279,10 @@ static Range phi_range(const Ranges *ranges, const Value *phi) {
 
 /* Both directives bound the product of the block's dimensions. */
 static int64_t most_threads(const PtxFunction *function) {
-    const PtxDirective *limit = ptx_find_directive(function, ".reqntid");
-    limit = limit ? limit : ptx_find_directive(function, ".maxntid");
-    if (!limit || !*limit->arguments)
-        return MAX_THREADS;
-    int64_t threads = 1;
-    for (const char *next = limit->arguments; *next;) {
-        char *end;
-        long extent = strtol(next, &end, 0);
-        if (extent < 1 || extent > MAX_THREADS)
-            return MAX_THREADS;
-        threads = smaller(threads * extent, MAX_THREADS);
-        next = end + strspn(end, ", \t\r\n");
-    }
-    return threads;
+    uint32_t shape[3];
+    uint64_t threads = ptx_directive_shape(function, ".reqntid", shape)
+                           ?: ptx_directive_shape(function, ".maxntid", shape);
+    return threads && threads < MAX_THREADS ? (int64_t)threads : MAX_THREADS;
 }
 
 Ranges range_build(Arena *arena, const Ssa *ssa, const uint32_t *block) {

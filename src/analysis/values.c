@@ -65,9 +65,7 @@ bool ssa_is_pure(const PtxStatement *instruction) {
 
 static const PtxStatement *arithmetic(const Value *value, PtxOpcode opcode) {
     const PtxStatement *statement = ssa_definition(value);
-    return statement && statement->form->opcode == opcode && ssa_is_plain_arithmetic(statement)
-               ? statement
-               : NULL;
+    return ptx_is(statement, opcode) && ssa_is_plain_arithmetic(statement) ? statement : NULL;
 }
 
 bool ssa_constant(const Ssa *ssa, const PtxStatement *statement, const PtxOperand *operand,

@@ -25,9 +25,8 @@ static uint8_t taint_of_load(const Ssa *ssa, const PtxStatement *load) {
     if (load->form->space != PTX_SPACE_PARAM)
         return TAINT_LOADED;
     const PtxSymbol *param = origin_param_place(ssa, load, &load->operands[1], &(int64_t){0});
-    VEC_EACH (own, ssa->flow->function->params)
-        if (*own == param)
-            return 0;
+    if (ptx_is_parameter(ssa->flow->function, param))
+        return 0;
     return param ? TAINT_RETURNED : TAINT_LOADED;
 }
 

@@ -109,7 +109,7 @@ static Bounds bounds_of_origin(Routine *routine, const PtxBuilder *builder, Orig
     const PtxStatement *definition = ssa_definition(value);
     int64_t constant;
     if (root.count || !value || value->bits != 64 || value->kind == VALUE_ENTRY ||
-        (definition && definition->form->opcode == PTX_MOV &&
+        (ptx_is(definition, PTX_MOV) &&
          ssa_constant(routine->origins->ssa, definition, &definition->operands[1], &constant)))
         return bounds_unnamed();
     return helpers_lookup(routine, builder, value->holder);
@@ -163,7 +163,7 @@ static void shadow_phi(Routine *routine, const Source *source, Bounds shadow) {
     bounds_assign(&head, shadow, merged);
     for (uint32_t i = 0; i < phi->block->predecessors.count; i++) {
         const Block *from = phi->block->predecessors.items[i];
-        bool jumps = from->last->form && from->last->form->effects & FX_CONTROL;
+        bool jumps = ptx_ends_block(from->last);
         PtxBuilder edge = routine_builder(routine, jumps ? from->last : from->following->first);
         Value *input = phi->inputs[i];
         bool leaves_lookup = is_link.kind && awaits_lookup(routine, input);

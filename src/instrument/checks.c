@@ -39,7 +39,7 @@ static const PtxOperand *address_operand(const PtxStatement *statement) {
 }
 
 static bool is_plain_access(const PtxForm *form) {
-    uint32_t size = ptx_type_bits(form->types[0]) * form->lanes / 8;
+    uint32_t size = ptx_form_bytes(form);
     return (form->opcode == PTX_LD || form->opcode == PTX_LDU || form->opcode == PTX_ST ||
             form->opcode == PTX_ATOM || form->opcode == PTX_RED) &&
            size && (form->space <= PTX_SPACE_CONST || form->space == PTX_SPACE_CLUSTER) &&
@@ -139,8 +139,8 @@ static bool is_word_around_small_atomic(const Routine *routine, const PtxStateme
         return true; /* the compiler may have applied it */
     int64_t offset = check->offset, mask;
     const PtxStatement *masking = ssa_definition(ssa_peel(ssa, check->address, &offset));
-    return masking && masking->form->opcode == PTX_AND &&
-           ssa_constant(ssa, masking, &masking->operands[2], &mask) && mask == -size;
+    return ptx_is(masking, PTX_AND) && ssa_constant(ssa, masking, &masking->operands[2], &mask) &&
+           mask == -size;
 }
 
 static TwinSpace site_space(PtxSpace space) {
@@ -162,7 +162,7 @@ static void describe_plain(const Routine *routine, const PtxStatement *access, C
     TwinSite *site = &check->site;
     bool reads = form->effects & FX_READ, writes = form->effects & FX_WRITE;
     site->access = reads && writes ? TWIN_ATOMIC : writes ? TWIN_WRITE : TWIN_READ;
-    site->size = (uint8_t)(ptx_type_bits(form->types[0]) * form->lanes / 8);
+    site->size = (uint8_t)ptx_form_bytes(form);
     site->alignment = site->size;
     find_used_bytes(routine->origins->ssa, access, site);
     check->is_around_small = is_word_around_small_atomic(routine, access, check);

@@ -55,11 +55,9 @@ PtxFunction *clone_function(Twin *twin, const PtxFunction *original) {
     return function;
 }
 
-Routine *clone_callee(const Twin *twin, const PtxStatement *call) {
-    PtxOperand callee = ptx_call_parts(call).callee;
-    return callee.kind == PTX_OPERAND_SYMBOL
-               ? map_get_for(&twin->routine_of, callee.symbol->function)
-               : NULL;
+Routine *clone_callee(const Twin *twin, const PtxStatement *statement) {
+    const PtxSymbol *callee = ptx_callee(statement);
+    return callee ? map_get_for(&twin->routine_of, callee->function) : NULL;
 }
 
 static bool is_among(const char *name, const char *const *names, size_t count) {
@@ -180,8 +178,7 @@ static void complete_variadic_calls(const Routine *routine) {
     Twin *twin = routine->twin;
     PtxSymbols *variables = &routine->function->variables;
     PTX_EACH_STATEMENT (statement, routine->function) {
-        bool is_call = ptx_is(statement, PTX_CALL);
-        const Routine *callee = is_call ? clone_callee(twin, statement) : NULL;
+        const Routine *callee = clone_callee(twin, statement);
         PtxCall parts = callee ? ptx_call_parts(statement) : (PtxCall){0};
         if (!callee || !ptx_omits_variadic(&parts.arguments, &callee->original->params))
             continue;
@@ -208,7 +205,7 @@ static void clone_body(Routine *routine) {
         PtxStatement *statement = ptx_emit_copy(&end, original);
         statement->location = location;
         reach_operands(routine->twin, statement);
-        if (statement->kind == PTX_INSTRUCTION && statement->form->effects & FX_CONTROL)
+        if (ptx_ends_block(statement))
             ptx_place_label(&end, ptx_new_label(&end));
     }
     bool returns = !ptx_find_directive(routine->function, ".noreturn");

@@ -86,15 +86,13 @@ static void find_places(const Fusion *work) {
 /* A literal, or something at a fixed place in a constant bank. */
 static bool is_constant(const Ssa *ssa, const PtxStatement *product, const PtxOperand *factor) {
     const PtxStatement *source = ssa_definition(ssa_use(ssa, product, factor));
-    if (source && source->form->opcode == PTX_LD) {
-        const PtxOperand *address = &source->operands[1];
+    if (ptx_is(source, PTX_LD)) {
         PtxSpace space = source->form->space;
-        return address->kind == PTX_OPERAND_ADDRESS &&
-               address->items[0].kind == PTX_OPERAND_SYMBOL &&
+        return ptx_addressed_symbol(&source->operands[1]) &&
                (space == PTX_SPACE_CONST ||
                 (space == PTX_SPACE_PARAM && ssa->flow->function->is_kernel));
     }
-    if (source && source->form->opcode == PTX_MOV)
+    if (ptx_is(source, PTX_MOV))
         factor = &source->operands[1];
     return factor->kind == PTX_OPERAND_FLOAT32 || factor->kind == PTX_OPERAND_FLOAT64;
 }

@@ -14,8 +14,7 @@ static Root root_of(const Origins *origins, const PtxStatement *statement) {
 
 /* The instruction before this one, in the same block, if it has the opcode. */
 static const PtxStatement *preceding(const PtxStatement *statement, PtxOpcode opcode) {
-    statement = statement->previous;
-    return statement && ptx_is(statement, opcode) ? statement : NULL;
+    return ptx_is(statement->previous, opcode) ? statement->previous : NULL;
 }
 
 /* libcu++ converts with __as_ptr_smem and its like, which take the pointer alone. */
@@ -24,15 +23,13 @@ static Root root_of_argument(const Origins *origins, const PtxStatement *result)
     const PtxStatement *argument = call ? preceding(call, PTX_ST) : NULL;
     if (!argument || argument->form->space != PTX_SPACE_PARAM)
         return none;
-    PtxOperand callee = ptx_call_parts(call).callee;
-    return callee.kind == PTX_OPERAND_SYMBOL && strstr(callee.symbol->name, "__as_ptr_")
-               ? root_of(origins, argument)
-               : none;
+    const PtxSymbol *callee = ptx_callee(call);
+    return callee && strstr(callee->name, "__as_ptr_") ? root_of(origins, argument) : none;
 }
 
 static Root find(const Origins *origins, Value *address, uint32_t sums) {
     const PtxStatement *step = ssa_definition(ssa_peel(origins->ssa, address, &(int64_t){0}));
-    if (step && step->form->opcode == PTX_LD && step->form->space == PTX_SPACE_PARAM)
+    if (ptx_is(step, PTX_LD) && step->form->space == PTX_SPACE_PARAM)
         return root_of_argument(origins, step);
     if (!step || !ssa_is_plain_arithmetic(step))
         return none;

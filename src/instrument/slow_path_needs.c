@@ -43,7 +43,7 @@ static void expose_shared_arrays(Twin *twin, PtxFunction *function) {
  * it every warp keeps the registers that it was launched with, which only costs speed. */
 static void keep_registers_fixed(PtxFunction *function) {
     PTX_EACH_STATEMENT (statement, function)
-        if (statement->form && statement->form->opcode == PTX_SETMAXNREG)
+        if (ptx_is(statement, PTX_SETMAXNREG))
             ptx_remove(function, statement);
 }
 

@@ -65,8 +65,7 @@ static bool has_checks(const Routine *routine) {
 static bool calls_through_pointer(const Routine *routine) {
     bool does = false;
     PTX_EACH_STATEMENT (statement, routine->original)
-        does |= statement->kind == PTX_INSTRUCTION && statement->form->opcode == PTX_CALL &&
-                ptx_call_parts(statement).callee.kind != PTX_OPERAND_SYMBOL;
+        does |= ptx_is(statement, PTX_CALL) && !ptx_callee(statement);
     return does;
 }
 

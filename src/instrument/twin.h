@@ -124,8 +124,8 @@ static inline PtxBuilder routine_builder(const Routine *routine, PtxStatement *b
 void clone_kernel(Twin *twin, const PtxFunction *kernel);
 PtxSymbol *clone_symbol(Twin *twin, const PtxSymbol *symbol);
 PtxFunction *clone_function(Twin *twin, const PtxFunction *original);
-const PtxSymbol *clone_reach(Twin *twin, const PtxFunction *original); /* its body comes later */
-Routine *clone_callee(const Twin *twin, const PtxStatement *call);
+const PtxSymbol *clone_reach(Twin *twin, const PtxFunction *original);  /* its body comes later */
+Routine *clone_callee(const Twin *twin, const PtxStatement *statement); /* or NULL */
 
 /* roots.c. Returns what stays unchecked if the access cannot be given a root, or NULL. */
 const char *roots_settle(const Twin *twin, Check *check);

@@ -81,12 +81,6 @@ static void bind_operand(Twin *twin, const Map *bindings, const PtxBuilder *buil
                    : address;
 }
 
-static bool reads_state(const Twin *twin, const PtxStatement *load) {
-    const PtxOperand *address = &load->operands[1];
-    return address->kind == PTX_OPERAND_ADDRESS && address->items[0].kind == PTX_OPERAND_SYMBOL &&
-           address->items[0].symbol == twin->state;
-}
-
 /* One module cannot reach another's constant bank, but the same bytes have a global address. */
 static void leave_constant_space(Twin *twin, const PtxBuilder *builder, PtxStatement *statement) {
     if (statement->form->opcode == PTX_ISSPACEP) {
@@ -96,7 +90,7 @@ static void leave_constant_space(Twin *twin, const PtxBuilder *builder, PtxState
     }
     const char *text = statement->form->text, *space = strstr(text, ".const");
     bool is_load = statement->form->opcode == PTX_LD;
-    if (!is_load || !reads_state(twin, statement))
+    if (!is_load || ptx_addressed_symbol(&statement->operands[1]) != twin->state)
         statement->form = ptx_form(builder, "%.*s.global%s%s", (int)(space - text), text,
                                    is_load ? ".nc" : "", space + strlen(".const"));
 }

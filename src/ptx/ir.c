@@ -12,6 +12,13 @@ const PtxSymbol *ptx_find_symbol(const PtxModule *module, const char *name) {
     return map_get(&module->symbols_by_name, name, strlen(name));
 }
 
+bool ptx_is_parameter(const PtxFunction *function, const PtxSymbol *symbol) {
+    VEC_EACH (parameter, function->params)
+        if (*parameter == symbol)
+            return true;
+    return false;
+}
+
 const PtxDirective *ptx_find_directive(const PtxFunction *function, const char *name) {
     VEC_EACH (directive, function->directives)
         if (!strcmp(directive->name, name))
@@ -82,6 +89,13 @@ PtxCall ptx_call_parts(const PtxStatement *call) {
     if (next < end && next->kind == PTX_OPERAND_LIST)
         parts.arguments = *next;
     return parts;
+}
+
+const PtxSymbol *ptx_callee(const PtxStatement *statement) {
+    if (!ptx_is(statement, PTX_CALL))
+        return NULL;
+    PtxOperand callee = ptx_call_parts(statement).callee;
+    return callee.kind == PTX_OPERAND_SYMBOL ? callee.symbol : NULL;
 }
 
 bool ptx_omits_variadic(const PtxOperand *arguments, const PtxSymbols *params) {

@@ -183,6 +183,7 @@ typedef struct PtxModule {
          (statement) = (statement)->next)
 
 const PtxSymbol *ptx_find_symbol(const PtxModule *module, const char *name);
+bool ptx_is_parameter(const PtxFunction *function, const PtxSymbol *symbol);
 const PtxDirective *ptx_find_directive(const PtxFunction *function, const char *name);
 
 /* Reads a directive's dimensions and returns their product. Without such a directive it returns 0
@@ -200,8 +201,26 @@ PtxOperand *ptx_operand_own_items(Arena *arena, PtxOperand *operand);
 /* Whether an instruction writes the registers in its first operand. */
 bool ptx_has_result(const PtxStatement *instruction);
 
+/* False for NULL. */
 static inline bool ptx_is(const PtxStatement *statement, PtxOpcode opcode) {
-    return statement->kind == PTX_INSTRUCTION && statement->form->opcode == opcode;
+    return statement && statement->kind == PTX_INSTRUCTION && statement->form->opcode == opcode;
+}
+
+static inline bool ptx_ends_block(const PtxStatement *statement) {
+    return statement->kind == PTX_INSTRUCTION && statement->form->effects & FX_CONTROL;
+}
+
+/* The symbol in an operand of the form [symbol + constant], or NULL. */
+static inline const PtxSymbol *ptx_addressed_symbol(const PtxOperand *operand) {
+    bool has_symbol =
+        operand->kind == PTX_OPERAND_ADDRESS && operand->items[0].kind == PTX_OPERAND_SYMBOL;
+    return has_symbol ? operand->items[0].symbol : NULL;
+}
+
+/* Whether `address` is of that form, and `variable` is its symbol. */
+static inline bool ptx_addresses(const PtxOperand *address, const PtxOperand *variable) {
+    return variable->kind == PTX_OPERAND_SYMBOL &&
+           ptx_addressed_symbol(address) == variable->symbol;
 }
 
 /* The parts of a call. `results` and `arguments` are lists, and empty when the call has none. */
@@ -209,6 +228,8 @@ typedef struct PtxCall {
     PtxOperand results, callee, arguments;
 } PtxCall;
 PtxCall ptx_call_parts(const PtxStatement *call);
+/* What a statement calls by name. NULL for a call through a pointer, and for any other. */
+const PtxSymbol *ptx_callee(const PtxStatement *statement);
 
 /* Whether a call's arguments leave out only the array that ends a variadic function's. */
 bool ptx_omits_variadic(const PtxOperand *arguments, const PtxSymbols *params);

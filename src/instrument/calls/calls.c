@@ -149,7 +149,7 @@ void calls_extend(Twin *twin) {
     }
     VEC_EACH (routine, twin->routines) {
         PTX_EACH_STATEMENT (statement, (*routine)->function) {
-            Routine *callee = ptx_is(statement, PTX_CALL) ? clone_callee(twin, statement) : NULL;
+            Routine *callee = clone_callee(twin, statement);
             if (callee)
                 extend_call(*routine, callee, statement);
         }

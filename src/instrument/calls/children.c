@@ -72,10 +72,8 @@ static bool has_table_of_kernels(const PtxModule *module) {
 }
 
 static bool gets_buffer(const PtxStatement *statement) {
-    if (statement->kind != PTX_INSTRUCTION || statement->form->opcode != PTX_CALL)
-        return false;
-    PtxOperand callee = ptx_call_parts(statement).callee;
-    return callee.kind == PTX_OPERAND_SYMBOL && !strcmp(callee.symbol->name, get_buffer);
+    const PtxSymbol *callee = ptx_callee(statement);
+    return callee && !strcmp(callee->name, get_buffer);
 }
 
 static bool launches(const Twin *twin) {
@@ -120,12 +118,8 @@ bool children_bound_buffer(Routine *routine, const Source *result, Bounds shadow
 }
 
 static bool is_transfer(const PtxStatement *statement, PtxOpcode opcode, const PtxOperand *param) {
-    if (statement->kind != PTX_INSTRUCTION || statement->form->opcode != opcode)
-        return false;
-    const PtxOperand *address = &statement->operands[opcode == PTX_LD];
-    return param->kind == PTX_OPERAND_SYMBOL && address->kind == PTX_OPERAND_ADDRESS &&
-           address->items[0].kind == PTX_OPERAND_SYMBOL &&
-           address->items[0].symbol == param->symbol;
+    return ptx_is(statement, opcode) &&
+           ptx_addresses(&statement->operands[opcode == PTX_LD], param);
 }
 
 static PtxOperand context_of(const Routine *routine, const PtxBuilder *at, PtxOperand kernel,

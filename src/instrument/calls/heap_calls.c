@@ -27,15 +27,6 @@ static const HeapCall *find_heap_call(const char *name) {
     return NULL;
 }
 
-static const char *external_callee(const PtxStatement *statement) {
-    if (statement->kind != PTX_INSTRUCTION || statement->form->opcode != PTX_CALL)
-        return NULL;
-    PtxOperand callee = ptx_call_parts(statement).callee;
-    const PtxFunction *function =
-        callee.kind == PTX_OPERAND_SYMBOL ? callee.symbol->function : NULL;
-    return function && !function->has_body ? callee.symbol->name : NULL;
-}
-
 /* The wrappers declare the driver's functions too, and a module may declare each only once. */
 static void share_declarations(Twin *twin) {
     VEC_EACH (each, twin->module->symbols) {
@@ -82,8 +73,9 @@ bool heap_calls_may_meet_blocks(const Twin *twin) {
 
 void heap_calls_wrap(Routine *routine) {
     PTX_EACH_STATEMENT (statement, routine->function) {
-        const char *name = external_callee(statement);
-        const HeapCall *kind = name ? find_heap_call(name) : NULL;
+        const PtxSymbol *callee = ptx_callee(statement);
+        bool is_external = callee && callee->function && !callee->function->has_body;
+        const HeapCall *kind = is_external ? find_heap_call(callee->name) : NULL;
         if (kind)
             wrap(routine, statement, kind);
     }

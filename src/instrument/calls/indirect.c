@@ -43,19 +43,12 @@ const PtxSymbol *indirect_address(Twin *twin, const PtxSymbol *function) {
 }
 
 static bool ends_sequence(const PtxStatement *statement) {
-    return !statement || ptx_is(statement, PTX_CALL) ||
-           (statement->kind == PTX_INSTRUCTION && statement->form->effects & FX_CONTROL);
-}
-
-static bool is_at(const PtxOperand *address, const PtxOperand *variable) {
-    return variable->kind == PTX_OPERAND_SYMBOL && address->kind == PTX_OPERAND_ADDRESS &&
-           address->items[0].kind == PTX_OPERAND_SYMBOL &&
-           address->items[0].symbol == variable->symbol;
+    return !statement || ptx_is(statement, PTX_CALL) || ptx_ends_block(statement);
 }
 
 static bool is_in_list(const PtxOperand *address, const PtxOperand *list) {
     for (uint32_t i = 0; i < list->count; i++)
-        if (is_at(address, &list->items[i]))
+        if (ptx_addresses(address, &list->items[i]))
             return true;
     return false;
 }
@@ -115,20 +108,13 @@ static bool list_fits(const Call *call, const PtxOperand *list, const PtxSymbols
     return fits;
 }
 
-static bool is_parameter(const PtxFunction *function, const PtxSymbol *symbol) {
-    VEC_EACH (parameter, function->params)
-        if (*parameter == symbol)
-            return true;
-    return false;
-}
-
 /* The list with new variables, which ptxas wants aligned as the callee's are. */
 static PtxOperand renew(const Call *call, PtxOperand list, const PtxSymbols *formals) {
     Arena *arena = call->at.module->arena;
     PtxFunction *function = call->at.function;
     PtxOperand *items = ptx_operand_own_items(arena, &list);
     for (uint32_t i = 0; i < list.count; i++) {
-        if (items[i].kind != PTX_OPERAND_SYMBOL || is_parameter(function, items[i].symbol))
+        if (items[i].kind != PTX_OPERAND_SYMBOL || ptx_is_parameter(function, items[i].symbol))
             continue;
         PtxSymbol *symbol = arena_copy(arena, items[i].symbol, 1, sizeof *symbol);
         symbol->name = arena_format(arena, "%s$c%u", symbol->name, function->variables.count);
@@ -147,7 +133,7 @@ static void repeat(const Call *call, const Transfers *transfers, const PtxOperan
         PtxOperand *address =
             &ptx_emit_copy(&call->at, transfer)->operands[transfer->form->opcode == PTX_LD];
         for (uint32_t i = 0; i < old->count; i++)
-            if (is_at(address, &old->items[i]))
+            if (ptx_addresses(address, &old->items[i]))
                 *address = ptx_address(&call->at, new->items[i], address->value);
     }
 }
@@ -242,8 +228,7 @@ static void expand(Routine *routine, PtxStatement *statement) {
 /* A list of call targets names functions that the twin may not have. */
 void indirect_expand(Routine *routine) {
     PTX_EACH_STATEMENT (statement, routine->function) {
-        if (ptx_is(statement, PTX_CALL) &&
-            ptx_call_parts(statement).callee.kind != PTX_OPERAND_SYMBOL)
+        if (ptx_is(statement, PTX_CALL) && !ptx_callee(statement))
             expand(routine, statement);
         else if (statement->kind == PTX_TARGETS && !strcmp(statement->text, ".calltargets") &&
                  !routine->twin->suffix)

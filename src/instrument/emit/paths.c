@@ -32,8 +32,7 @@ static bool ends_plainly(const Block *block) {
     VEC_EACH (successor, block->successors)
         if ((*successor)->order <= block->order)
             return false;
-    const PtxForm *form = block->last->form;
-    return !form || !(form->effects & FX_CONTROL) || form->opcode == PTX_BRA;
+    return !ptx_ends_block(block->last) || ptx_is(block->last, PTX_BRA);
 }
 
 /* Counts each block as a few instructions more, which bounds their number too. */

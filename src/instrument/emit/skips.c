@@ -71,7 +71,7 @@ static void signal_anyway(const PtxBuilder *builder, const PtxStatement *skipped
     uint32_t index = form->opcode == PTX_CP && !ptx_form_has(form, "tensor") ? 3 : 2;
     const PtxOperand *barrier = &skipped->operands[index];
     if (form->opcode != PTX_CP)
-        bytes = ptx_integer(ptx_type_bits(form->types[0]) * form->lanes / 8);
+        bytes = ptx_integer(ptx_form_bytes(form));
     else if (index == 3)
         bytes = skipped->operands[2];
     if (ptx_form_has(form, "multicast::cluster") && index + 1 < skipped->operand_count)

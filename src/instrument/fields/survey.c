@@ -64,8 +64,7 @@ static void type_like(Survey *survey, PtxOperand list, const PtxSymbols *declare
 
 static void type_calls(Survey *survey, const Routine *routine) {
     PTX_EACH_STATEMENT (statement, routine->function) {
-        bool is_call = ptx_is(statement, PTX_CALL);
-        const Routine *callee = is_call ? clone_callee(survey->twin, statement) : NULL;
+        const Routine *callee = clone_callee(survey->twin, statement);
         if (!callee)
             continue;
         type_like(survey, ptx_call_parts(statement).arguments, &callee->function->params);

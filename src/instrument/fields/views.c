@@ -92,8 +92,8 @@ View views_of_source(const Survey *survey, const Typed *typed, const Value *valu
 static bool is_null(const Ssa *ssa, const Value *value) {
     const PtxStatement *copy = ssa_definition(value);
     int64_t constant;
-    return copy && copy->form->opcode == PTX_MOV &&
-           ssa_constant(ssa, copy, &copy->operands[1], &constant) && !constant;
+    return ptx_is(copy, PTX_MOV) && ssa_constant(ssa, copy, &copy->operands[1], &constant) &&
+           !constant;
 }
 
 /* A conversion to a base class keeps null as it is, and so is a merge. */

@@ -160,7 +160,7 @@ void arrays_split(Routine *routine) {
     if (routine->function->is_kernel)
         list_kernels_arrays(routine);
     PTX_EACH_STATEMENT (statement, routine->function)
-        if (statement->form && statement->form->opcode == PTX_ALLOCA)
+        if (ptx_is(statement, PTX_ALLOCA))
             list_array(routine->twin, NULL, (TwinArray){.space = TWIN_LOCAL});
 }
 

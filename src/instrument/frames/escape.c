@@ -93,9 +93,7 @@ static void add_call(Escapes *escapes, const Routine *routine, const PtxStatemen
 /* The .param variable that is accessed by name, or NULL. */
 static Node *named_param(Escapes *escapes, const Routine *routine, const PtxStatement *access,
                          const PtxOperand *address) {
-    bool is_named = access->form->space == PTX_SPACE_PARAM &&
-                    address->kind == PTX_OPERAND_ADDRESS &&
-                    address->items[0].kind == PTX_OPERAND_SYMBOL;
+    bool is_named = access->form->space == PTX_SPACE_PARAM && ptx_addressed_symbol(address);
     return is_named ? node_of(escapes, routine, &address->items[0]) : NULL;
 }
 

@@ -136,11 +136,8 @@ void records_pass_on(Routine *routine) {
     if (!(routine->twin->features & TWIN_TAGS))
         return;
     PTX_EACH_STATEMENT (statement, routine->function) {
-        if (statement->kind != PTX_INSTRUCTION || statement->form->opcode != PTX_CALL)
-            continue;
-        PtxOperand callee = ptx_call_parts(statement).callee;
-        if (callee.kind != PTX_OPERAND_SYMBOL ||
-            strncmp(callee.symbol->name, HELPER_SETTLE, strlen(HELPER_SETTLE)) != 0)
+        const PtxSymbol *callee = ptx_callee(statement);
+        if (!callee || strncmp(callee->name, HELPER_SETTLE, strlen(HELPER_SETTLE)) != 0)
             continue;
         PtxBuilder builder = routine_builder(routine, statement);
         calls_add_argument(routine->twin, statement, records_innermost(routine, &builder));

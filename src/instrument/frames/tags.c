@@ -90,7 +90,7 @@ static bool may_spoil_tag(const Plan *plan, const Routine *routine, const PtxSta
     const PtxOperand *operands = statement->operands;
     if (converts(statement, "cvta.local.u64")) {
         const PtxStatement *source = ssa_definition(ssa_use(origins->ssa, statement, &operands[1]));
-        return source && ptx_is(source, PTX_CVT) && ptx_type_bits(source->form->types[1]) < 64;
+        return ptx_is(source, PTX_CVT) && ptx_type_bits(source->form->types[1]) < 64;
     }
     bool is_mask = ptx_is(statement, PTX_AND),
          is_field = ptx_is(statement, PTX_BFE) || ptx_is(statement, PTX_BFI);
@@ -116,23 +116,19 @@ static bool may_spoil_tag(const Plan *plan, const Routine *routine, const PtxSta
 /* The store that gives a call its argument. */
 static PtxStatement *argument_store(const PtxStatement *call, uint32_t index) {
     PtxOperand arguments = ptx_call_parts(call).arguments;
-    if (index >= arguments.count || arguments.items[index].kind != PTX_OPERAND_SYMBOL)
+    if (index >= arguments.count)
         return NULL;
     for (PtxStatement *earlier = call->previous; earlier && !ptx_is(earlier, PTX_CALL);
-         earlier = earlier->previous) {
-        const PtxOperand *address = ptx_is(earlier, PTX_ST) ? &earlier->operands[0] : NULL;
-        if (address && address->kind == PTX_OPERAND_ADDRESS &&
-            address->items[0].kind == PTX_OPERAND_SYMBOL &&
-            address->items[0].symbol == arguments.items[index].symbol)
+         earlier = earlier->previous)
+        if (ptx_is(earlier, PTX_ST) &&
+            ptx_addresses(&earlier->operands[0], &arguments.items[index]))
             return earlier;
-    }
     return NULL;
 }
 
 static bool calls_printf(const PtxStatement *statement) {
-    PtxOperand callee =
-        ptx_is(statement, PTX_CALL) ? ptx_call_parts(statement).callee : (PtxOperand){0};
-    return callee.kind == PTX_OPERAND_SYMBOL && !strcmp(callee.symbol->name, "vprintf");
+    const PtxSymbol *callee = ptx_callee(statement);
+    return callee && !strcmp(callee->name, "vprintf");
 }
 
 /* Finds the array with a printf's arguments, which is NULL if it has none. */

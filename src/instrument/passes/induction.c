@@ -28,23 +28,14 @@ static PtxOperand repeat(const Induction *induction, const Value *value,
                        value->statement->form, sources, value->statement->operand_count - 1);
 }
 
-static bool reads_own_parameter(const Induction *induction, const PtxStatement *instruction) {
-    const PtxOperand *address = &instruction->operands[1];
-    if (instruction->form->opcode != PTX_LD || address->kind != PTX_OPERAND_ADDRESS ||
-        address->items[0].kind != PTX_OPERAND_SYMBOL)
-        return false;
-    VEC_EACH (param, induction->builder.function->params)
-        if (*param == address->items[0].symbol)
-            return true;
-    return false;
-}
-
 static PtxOperand recompute(Induction *induction, const Value *value) {
     const PtxStatement *definition = ssa_definition(value);
     PtxOperand sources[4];
     if (!definition || definition->operand_count > COUNT_OF(sources) + 1)
         return none;
-    if (reads_own_parameter(induction, definition))
+    if (ptx_is(definition, PTX_LD) &&
+        ptx_is_parameter(induction->builder.function,
+                         ptx_addressed_symbol(&definition->operands[1])))
         return repeat(induction, value, definition->operands + 1);
     if (!ssa_is_pure(definition))
         return none;

@@ -139,7 +139,7 @@ static bool hoist_group(const Routine *routine, Induction *induction, const Grou
 static void close_original(const Versioning *work, const Loop *loop, PtxOperand label) {
     const Block *latch = loop->latch;
     PtxStatement *last = latch->last;
-    if (last->form && last->form->opcode == PTX_BRA &&
+    if (ptx_is(last, PTX_BRA) &&
         work->ssa->flow->label_blocks[last->operands[0].index] == loop->header) {
         last->operands[0] = label;
     } else {

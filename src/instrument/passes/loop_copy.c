@@ -48,7 +48,7 @@ static PtxStatement *copy_statement(Copying *copying, const PtxStatement *statem
     copy->guard = renamed(copying, copy->guard);
     for (uint32_t i = 0; i < copy->operand_count; i++)
         copy->operands[i] = renamed(copying, copy->operands[i]);
-    if (copy->form && copy->form->opcode == PTX_BRA)
+    if (ptx_is(copy, PTX_BRA))
         copy->operands[0] = way_to(copying, copying->flow->label_blocks[copy->operands[0].index]);
     return copy;
 }

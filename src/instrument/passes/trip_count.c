@@ -65,14 +65,14 @@ static const PtxStatement *exit_branch(const Loop *loop, const Block **exit_test
     *exit_test = block;
     bool leaves = block->successors.count == 2 && (block->successors.items[0]->loop != loop) !=
                                                       (block->successors.items[1]->loop != loop);
-    return leaves && last->form && last->form->opcode == PTX_BRA ? last : NULL;
+    return leaves && ptx_is(last, PTX_BRA) ? last : NULL;
 }
 
 bool induction_count(Induction *induction) {
     const PtxStatement *branch = exit_branch(induction->loop, &induction->exit_test);
     const PtxStatement *test = branch ? ssa_definition(ssa_guard(induction->ssa, branch)) : NULL;
-    if (!test || test->form->opcode != PTX_SETP || test->operand_count != 3 ||
-        !ssa_is_plain_arithmetic(test) || ptx_type_bits(test->form->types[0]) < 32 ||
+    if (!ptx_is(test, PTX_SETP) || test->operand_count != 3 || !ssa_is_plain_arithmetic(test) ||
+        ptx_type_bits(test->form->types[0]) < 32 ||
         induction->ssa->statements[test->id].block->loop != induction->loop)
         return false;
     bool when_false = goes_on_when_false(induction, branch);

@@ -239,7 +239,7 @@ static bool find_in_parameter(const Listing *listing, PtxOperand *map) {
     int64_t offset = map->value;
     Value *generic = ssa_use(ssa, listing->instruction, &map->items[0]);
     const PtxStatement *conversion = ssa_definition(ssa_peel(ssa, generic, &offset));
-    if (!conversion || conversion->form->opcode != PTX_CVTA || ptx_form_has(conversion->form, "to"))
+    if (!ptx_is(conversion, PTX_CVTA) || ptx_form_has(conversion->form, "to"))
         return false;
     PtxOperand own = {PTX_OPERAND_ADDRESS, .items = &conversion->operands[1], .count = 1,
                       .value = offset};

@@ -21,7 +21,7 @@ static Place place_of(const Ssa *ssa, const PtxStatement *statement, const PtxOp
     int64_t offset = address->value;
     Value *base = ssa_peel(ssa, ssa_use(ssa, statement, &address->items[0]), &offset);
     const PtxStatement *source = ssa_definition(base);
-    if (source && source->form->opcode == PTX_CVTA && source->form->space == PTX_SPACE_GLOBAL)
+    if (ptx_is(source, PTX_CVTA) && source->form->space == PTX_SPACE_GLOBAL)
         base = ssa_peel(ssa, ssa_use(ssa, source, &source->operands[1]), &offset);
     return (Place){base, offset};
 }

@@ -284,7 +284,7 @@ static uint32_t under_guard(Reduction *work, const Value *value, uint32_t node) 
 static uint32_t of_narrow_type(Reduction *work, const Value *value) {
     const PtxStatement *statement = ssa_definition(value);
     PtxType type = statement ? statement->form->types[0] : PTX_NO_TYPE;
-    if (!statement || statement->form->opcode != PTX_CVT || ptx_form_has(statement->form, "pack") ||
+    if (!ptx_is(statement, PTX_CVT) || ptx_form_has(statement->form, "pack") ||
         !ptx_type_is_integer(type) || ptx_type_bits(type) > 16)
         return PROOF_NONE;
     return nodes_add(work, (ProofNode){PROOF_UNKNOWN, (uint8_t)ptx_type_bits(type),
@@ -301,7 +301,7 @@ uint32_t nodes_of_value(Reduction *work, const Value *value) {
                         value);
         if (node != PROOF_NONE && statement->guard.kind)
             node = under_guard(work, value, node);
-    } else if (statement && statement->form->opcode == PTX_LD) {
+    } else if (ptx_is(statement, PTX_LD)) {
         node = nodes_of_load(work, value);
     } else {
         node = of_narrow_type(work, value);

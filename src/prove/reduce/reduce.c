@@ -26,8 +26,7 @@ static const ProofCondition always = {PROOF_NONE, false};
 
 static bool branches(const Block *block) {
     const PtxStatement *last = block->last;
-    return last->kind == PTX_INSTRUCTION && last->form->effects & FX_CONTROL && last->guard.kind &&
-           last->form->opcode != PTX_BRX;
+    return ptx_ends_block(last) && last->guard.kind && last->form->opcode != PTX_BRX;
 }
 
 static void need(Layout *layout, Values *pending, Value *value) {
