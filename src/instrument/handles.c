@@ -18,24 +18,10 @@ static const PtxOperand *handle_of(const PtxFunction *function, const PtxStateme
     return ptx_type_bits(type) == 64 && ptx_type_is_integer(type) ? &address->items[0] : NULL;
 }
 
-static void clear_results(const PtxBuilder *builder, const PtxOperand *result, PtxOperand when) {
-    for (uint32_t i = 0; ptx_operand_has_items(result) && i < result->count; i++)
-        clear_results(builder, &result->items[i], when);
-    if (result->kind != PTX_OPERAND_REGISTER)
-        return;
-    PtxRegister declared = builder->function->registers.items[result->index];
-    uint32_t bits = ptx_type_bits(declared.type);
-    if (bits >= 16 && (declared.lanes == 1 || result->text))
-        ptx_emit(builder, ptx_form(builder, "mov.b%u", bits), PTX_OPERANDS(*result, ptx_integer(0)))
-            ->guard = when;
-}
-
 static void skip_if(const PtxBuilder *builder, PtxStatement *use, PtxOperand is_bad) {
     if (ptx_has_result(use))
-        clear_results(builder, &use->operands[0], is_bad);
-    use->guard = use->guard.kind
-                     ? PTX_COMPUTE(builder, PTX_PRED, "and.pred", ptx_negated(is_bad), use->guard)
-                     : ptx_negated(is_bad);
+        ptx_emit_clear(builder, &use->operands[0], is_bad);
+    use->guard = ptx_both(builder, ptx_negated(is_bad), use->guard);
 }
 
 static void add_test(const Routine *routine, PtxStatement *use, PtxOperand handle,
@@ -43,8 +29,7 @@ static void add_test(const Routine *routine, PtxStatement *use, PtxOperand handl
     PtxBuilder builder = routine_builder(routine, use);
     PtxOperand number = PTX_COMPUTE(&builder, PTX_B32, "cvt.u32.u64", handle);
     PtxOperand is_bad = PTX_COMPUTE(&builder, PTX_PRED, "setp.eq.u32", number, suspect);
-    if (use->guard.kind)
-        is_bad = PTX_COMPUTE(&builder, PTX_PRED, "and.pred", is_bad, use->guard);
+    is_bad = ptx_both(&builder, is_bad, use->guard);
     PtxOperand low =
         PTX_COMPUTE(&builder, PTX_B32, "and.b32", suspect, ptx_integer(HANDLES_ADDRESS_MASK));
     PtxOperand address = PTX_COMPUTE(&builder, PTX_B64, "cvt.u64.u32", low);

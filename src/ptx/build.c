@@ -91,6 +91,40 @@ void ptx_emit_move(const PtxBuilder *builder, PtxOperand to, PtxOperand from) {
     ptx_emit(builder, form, PTX_OPERANDS(to, from));
 }
 
+void ptx_emit_clear(const PtxBuilder *builder, const PtxOperand *result, PtxOperand when) {
+    for (uint32_t i = 0; ptx_operand_has_items(result) && i < result->count; i++)
+        ptx_emit_clear(builder, &result->items[i], when);
+    if (result->kind != PTX_OPERAND_REGISTER)
+        return;
+    PtxRegister declared = builder->function->registers.items[result->index];
+    uint32_t bits = ptx_type_bits(declared.type), lanes = result->text ? 1 : declared.lanes;
+    PtxOperand zero = ptx_integer(0);
+    if (bits <= 8) {
+        PTX_EMIT(builder, bits == 8 ? "cvt.u8.u32" : "mov.pred", *result, zero)->guard = when;
+        return;
+    }
+    const PtxOperand zeros[8] = {zero, zero, zero, zero, zero, zero, zero, zero};
+    if (bits == 128 || lanes > 1)
+        zero = ptx_group(builder, PTX_OPERAND_VECTOR, zeros, lanes > 1 ? lanes : 2);
+    const PtxForm *form = lanes > 1 ? ptx_form(builder, "mov.v%u.b%u", lanes, bits)
+                                    : ptx_form(builder, "mov.b%u", bits);
+    ptx_emit(builder, form, PTX_OPERANDS(*result, zero))->guard = when;
+}
+
+static PtxOperand join(const PtxBuilder *builder, const char *name, PtxOperand a, PtxOperand b) {
+    if (!a.kind || !b.kind)
+        return a.kind ? a : b;
+    return PTX_COMPUTE(builder, PTX_PRED, name, a, b);
+}
+
+PtxOperand ptx_both(const PtxBuilder *builder, PtxOperand a, PtxOperand b) {
+    return join(builder, "and.pred", a, b);
+}
+
+PtxOperand ptx_either(const PtxBuilder *builder, PtxOperand a, PtxOperand b) {
+    return join(builder, "or.pred", a, b);
+}
+
 PtxStatement *ptx_emit_copy(const PtxBuilder *builder, const PtxStatement *statement) {
     return place(builder, *statement);
 }

@@ -54,6 +54,13 @@ PtxOperand ptx_compute(const PtxBuilder *builder, PtxType type, const PtxForm *f
 /* Copies into a scalar register of 16 bits or more, or a predicate. */
 void ptx_emit_move(const PtxBuilder *builder, PtxOperand to, PtxOperand from);
 
+/* Sets every register of a result to zero, under a guard that may be absent. */
+void ptx_emit_clear(const PtxBuilder *builder, const PtxOperand *result, PtxOperand when);
+
+/* Of two predicates. If one is absent, the result is the other. */
+PtxOperand ptx_both(const PtxBuilder *builder, PtxOperand a, PtxOperand b);
+PtxOperand ptx_either(const PtxBuilder *builder, PtxOperand a, PtxOperand b);
+
 /* Inserts a copy that has its own top-level operands. */
 PtxStatement *ptx_emit_copy(const PtxBuilder *builder, const PtxStatement *statement);
 

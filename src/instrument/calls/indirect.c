@@ -174,13 +174,6 @@ static void emit_choice(const Call *call, const PtxPointee *pointee, PtxOperand 
     ptx_place_label(at, next);
 }
 
-static void clear(const PtxBuilder *at, const PtxOperand *result) {
-    for (uint32_t i = 0; ptx_operand_has_items(result) && i < result->count; i++)
-        clear(at, &result->items[i]);
-    if (result->kind == PTX_OPERAND_REGISTER)
-        ptx_emit_move(at, *result, ptx_integer(0));
-}
-
 static void emit_miss(const Call *call, PtxOperand done) {
     Twin *twin = call->routine->twin;
     const PtxBuilder *at = &call->at;
@@ -189,9 +182,9 @@ static void emit_miss(const Call *call, PtxOperand done) {
         emit_call(call, NULL);
         return;
     }
-    clear(at, &call->parts.results);
+    ptx_emit_clear(at, &call->parts.results, (PtxOperand){0});
     VEC_EACH (load, call->loads)
-        clear(at, &load->operands[0]);
+        ptx_emit_clear(at, &load->operands[0], (PtxOperand){0});
     PtxStatement *end = twin->options.keep_going ? PTX_EMIT(at, "bra", done)
                                                  : ptx_emit(at, ptx_form(at, "exit"), NULL, 0);
     VEC_PUSH(twin->arena, call->routine->misses, (Miss){call->original, end});

@@ -76,13 +76,6 @@ uint32_t paths_stage(const Paths *paths) {
     return paths->steps[paths->latest->order].stage;
 }
 
-static PtxOperand join(const Paths *paths, const char *name, PtxOperand a, PtxOperand b) {
-    if (!a.kind || !b.kind)
-        return a.kind ? a : b;
-    PtxBuilder builder = routine_builder(paths->hoisting->routine, paths->hoisting->start);
-    return PTX_COMPUTE(&builder, PTX_PRED, name, a, b);
-}
-
 static PtxOperand edge_taken(Paths *paths, const Block *from, const Block *to) {
     PtxOperand choice = {0};
     if (ends_in_choice(from)) {
@@ -96,9 +89,9 @@ PtxOperand paths_predicate(Paths *paths, const Block *condition, PtxOperand guar
     PathStep *step = condition ? &paths->steps[condition->order] : NULL;
     if (!step || step->always_runs)
         return guard;
+    PtxBuilder start = routine_builder(paths->hoisting->routine, paths->hoisting->start);
     if (!step->runs.kind)
         VEC_EACH (predecessor, condition->predecessors)
-            step->runs =
-                join(paths, "or.pred", step->runs, edge_taken(paths, *predecessor, condition));
-    return join(paths, "and.pred", step->runs, guard);
+            step->runs = ptx_either(&start, step->runs, edge_taken(paths, *predecessor, condition));
+    return ptx_both(&start, step->runs, guard);
 }

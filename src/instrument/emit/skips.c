@@ -14,26 +14,6 @@ typedef struct Verdicts {
     PtxOperand length; /* of a tensor's tile */
 } Verdicts;
 
-void skips_clear(const PtxBuilder *builder, const PtxOperand *result, PtxOperand when) {
-    for (uint32_t i = 0; ptx_operand_has_items(result) && i < result->count; i++)
-        skips_clear(builder, &result->items[i], when);
-    if (result->kind != PTX_OPERAND_REGISTER)
-        return;
-    PtxRegister declared = builder->function->registers.items[result->index];
-    uint32_t bits = ptx_type_bits(declared.type), lanes = result->text ? 1 : declared.lanes;
-    PtxOperand zero = ptx_integer(0);
-    if (bits == 8) {
-        PTX_EMIT(builder, "cvt.u8.u32", *result, zero)->guard = when;
-        return;
-    }
-    const PtxOperand zeros[8] = {zero, zero, zero, zero, zero, zero, zero, zero};
-    if (bits == 128 || lanes > 1)
-        zero = ptx_group(builder, PTX_OPERAND_VECTOR, zeros, lanes > 1 ? lanes : 2);
-    const PtxForm *form = lanes > 1 ? ptx_form(builder, "mov.v%u.b%u", lanes, bits)
-                                    : ptx_form(builder, "mov.b%u", bits);
-    ptx_emit(builder, form, PTX_OPERANDS(*result, zero))->guard = when;
-}
-
 /* A copy whose source is bad gives zeros, as a load does. */
 static void fill_with_zeros(const PtxBuilder *builder, const PtxStatement *copy, uint32_t size,
                             PtxOperand when) {
@@ -84,21 +64,21 @@ static void give_results(const PtxBuilder *builder, const PtxStatement *skipped,
     if (ptx_form_has(skipped->form, "test_wait") || ptx_form_has(skipped->form, "try_wait"))
         PTX_EMIT(builder, "mov.pred", skipped->operands[0], ptx_integer(1))->guard = when;
     else if (ptx_has_result(skipped))
-        skips_clear(builder, &skipped->operands[0], when);
+        ptx_emit_clear(builder, &skipped->operands[0], when);
 }
 
 static void obey(const Routine *routine, PtxStatement *instruction, Verdicts verdicts) {
     const PtxForm *form = instruction->form;
     PtxBuilder builder = routine_builder(routine, instruction);
     bool signals = ptx_form_has(form, "mbarrier::complete_tx::bytes");
-    PtxOperand data = accesses_both(&builder, verdicts.reads, verdicts.writes);
+    PtxOperand data = ptx_both(&builder, verdicts.reads, verdicts.writes);
     /* A copy has to run if only the hardware knows how much it owes its barrier. */
     if (signals && data.kind && ptx_form_has(form, "tensor"))
         data = tiles_can_measure(form)
                    ? PTX_COMPUTE(&builder, PTX_PRED, "setp.eq.or.u32", verdicts.length,
                                  ptx_integer(TILE_UNKNOWN_BYTES), data)
                    : (PtxOperand){0};
-    PtxOperand all = accesses_both(&builder, data, verdicts.barrier);
+    PtxOperand all = ptx_both(&builder, data, verdicts.barrier);
     if (!all.kind)
         return;
     if (ptx_form_has(form, "aligned"))
@@ -106,11 +86,11 @@ static void obey(const Routine *routine, PtxStatement *instruction, Verdicts ver
             instruction->guard;
     if (signals && data.kind)
         signal_anyway(&builder, instruction, verdicts.length,
-                      accesses_both(&builder, ptx_negated(data), verdicts.barrier));
+                      ptx_both(&builder, ptx_negated(data), verdicts.barrier));
     if (form->opcode == PTX_CP && !ptx_form_has(form, "bulk") && verdicts.reads.kind)
         fill_with_zeros(&builder, instruction, (uint32_t)instruction->operands[2].value,
-                        accesses_both(&builder, ptx_negated(verdicts.reads), verdicts.writes));
-    instruction->guard = accesses_both(&builder, instruction->guard, all);
+                        ptx_both(&builder, ptx_negated(verdicts.reads), verdicts.writes));
+    instruction->guard = ptx_both(&builder, instruction->guard, all);
     builder.before = instruction->next;
     give_results(&builder, instruction, ptx_negated(all));
 }
@@ -139,7 +119,7 @@ void skips_prepare(Routine *routine) {
                                                                    : &verdicts.writes;
             check->verdict = PTX_COMPUTE(&before, PTX_PRED, "mov.pred", ptx_integer(1));
             if (check->touch->role != TOUCH_MAP) /* there is no way round that */
-                *part = accesses_both(&after, *part, check->verdict);
+                *part = ptx_both(&after, *part, check->verdict);
             if (check->site.has_length)
                 verdicts.length = statement->operands[MARKER_LENGTH];
             awaited = check->touch->instruction->form;

@@ -7,7 +7,4 @@
 /* Gives the check of each touch a verdict, and makes its instruction obey that. */
 void skips_prepare(Routine *routine);
 
-/* Sets the registers of a result to zero, under a guard. */
-void skips_clear(const PtxBuilder *builder, const PtxOperand *result, PtxOperand when);
-
 #endif

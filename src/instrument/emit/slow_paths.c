@@ -1,6 +1,5 @@
 /* What runs when a fast test fails. It stands at the end of the function, out of the way. */
 #include "abi/layout.h"
-#include "instrument/emit/skips.h"
 #include "instrument/emit/tests.h"
 
 #include <string.h>
@@ -88,9 +87,7 @@ static PtxOperand fails_again(const PtxBuilder *end, const Test *test, Evidence 
     fails = tests_or(end, fails, "lt", 64, room,
                      evidence.length.kind ? tests_resize(end, evidence.length, 64)
                                           : ptx_integer(group->high - group->low));
-    return test->inputs.guard.kind
-               ? PTX_COMPUTE(end, PTX_PRED, "and.pred", fails, test->inputs.guard)
-               : fails;
+    return ptx_both(end, fails, test->inputs.guard);
 }
 
 static Evidence choose(const PtxBuilder *end, Evidence a, Evidence b, PtxOperand takes_a) {
@@ -268,7 +265,7 @@ static void redo_access(const Routine *routine, const PtxBuilder *end, const Che
     } else {
         ptx_emit_copy(end, access)->guard = allowed;
         if (ptx_has_result(access))
-            skips_clear(end, &access->operands[0], ptx_negated(allowed));
+            ptx_emit_clear(end, &access->operands[0], ptx_negated(allowed));
     }
     ptx_place_label(end, done);
 }

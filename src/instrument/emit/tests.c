@@ -174,8 +174,5 @@ PtxOperand tests_or_fails(const Routine *routine, const PtxBuilder *builder, Ptx
                          compute(builder, "sub.s", window.bits, window.limit, window.offset),
                          tests_resize(builder, test->inputs.operands[MARKER_LENGTH], window.bits));
     }
-    if (!guard.kind)
-        return fails;
-    fails = PTX_COMPUTE(builder, PTX_PRED, "and.pred", fails, guard);
-    return failed.kind ? PTX_COMPUTE(builder, PTX_PRED, "or.pred", fails, failed) : fails;
+    return guard.kind ? ptx_either(builder, ptx_both(builder, fails, guard), failed) : fails;
 }

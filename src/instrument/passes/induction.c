@@ -91,12 +91,6 @@ static PtxOperand combine(const Induction *induction, PtxOperand a, char sign, P
                        ptx_form(&induction->builder, "%s.s%u", name, bits), PTX_OPERANDS(a, b));
 }
 
-PtxOperand induction_either(const Induction *induction, PtxOperand a, PtxOperand b) {
-    if (!a.kind || !b.kind)
-        return a.kind ? a : b;
-    return PTX_COMPUTE(&induction->builder, PTX_PRED, "or.pred", a, b);
-}
-
 PtxOperand induction_at_last(const Induction *induction, PtxOperand start, PtxOperand step) {
     return PTX_COMPUTE(&induction->builder, PTX_B64, "mad.wide.s32", induction->last, step, start);
 }
@@ -175,7 +169,7 @@ static Progression apply(const Induction *induction, Progression a, char sign, P
         result.step = combine(induction, a.first, '*', b.step, bits);
     else
         result.step = combine(induction, a.step, '*', b.first, bits);
-    result.wrong = induction_either(induction, a.wrong, b.wrong);
+    result.wrong = ptx_either(&induction->builder, a.wrong, b.wrong);
     return result;
 }
 

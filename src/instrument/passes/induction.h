@@ -32,6 +32,5 @@ Progression induction_progression(Induction *induction, const PtxStatement *stat
 
 /* start + step * last, in 64 bits, for a signed 32-bit step. It cannot overflow. */
 PtxOperand induction_at_last(const Induction *induction, PtxOperand start, PtxOperand step);
-PtxOperand induction_either(const Induction *induction, PtxOperand a, PtxOperand b);
 
 #endif

@@ -122,8 +122,7 @@ static bool hoist_group(const Routine *routine, Induction *induction, const Grou
     }
     if (address.first.kind != PTX_OPERAND_REGISTER)
         return false;
-    *failed =
-        tests_or_misaligned(builder, induction_either(induction, *failed, address.wrong), &test);
+    *failed = tests_or_misaligned(builder, ptx_either(builder, *failed, address.wrong), &test);
     if (group->alignment) {
         PtxOperand low_bits =
             PTX_COMPUTE(builder, PTX_B32, "and.b32", tests_resize(builder, address.step, 32),

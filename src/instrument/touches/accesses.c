@@ -53,12 +53,6 @@ PtxOperand accesses_base(const PtxBuilder *builder, const PtxOperand *address, P
                                              : PTX_COMPUTE(builder, PTX_B64, "mov.u64", base);
 }
 
-PtxOperand accesses_both(const PtxBuilder *builder, PtxOperand a, PtxOperand b) {
-    if (!a.kind || !b.kind)
-        return a.kind ? a : b;
-    return PTX_COMPUTE(builder, PTX_PRED, "and.pred", a, b);
-}
-
 static void add_touch(const Listing *listing, Reach reach) {
     const PtxBuilder *builder = &listing->builder;
     Touch *touch = ARENA_NEW(listing->routine->twin->arena, Touch);
@@ -69,7 +63,7 @@ static void add_touch(const Listing *listing, Reach reach) {
                      .alignment = reach.alignment ? reach.alignment : reach.size,
                      .role = reach.role};
     reach.address.count = 1; /* a tensor map's has coordinates too */
-    PtxOperand guard = accesses_both(builder, listing->instruction->guard, reach.condition);
+    PtxOperand guard = ptx_both(builder, listing->instruction->guard, reach.condition);
     ptx_emit(builder, &touch->form, PTX_OPERANDS(reach.address, reach.length))->guard = guard;
 }
 
@@ -193,7 +187,7 @@ static void trim_to_mask(const Listing *listing, Reach *reach) {
     reach->address = advanced(listing, reach, before, 1);
     reach->length = PTX_COMPUTE(builder, PTX_B32, "sub.u32", reach->length,
                                 PTX_COMPUTE(builder, PTX_B32, "add.u32", before, after));
-    reach->condition = accesses_both(builder, reach->condition, is_not_zero(listing, mask));
+    reach->condition = ptx_both(builder, reach->condition, is_not_zero(listing, mask));
     reach->alignment = 1;
 }
 

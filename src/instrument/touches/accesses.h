@@ -31,7 +31,4 @@ const Touch *accesses_touch(const PtxStatement *statement); /* NULL if it is non
 /* The base of an address operand, in a register. */
 PtxOperand accesses_base(const PtxBuilder *builder, const PtxOperand *address, PtxSpace space);
 
-/* Both predicates. Either may be absent, which is true. */
-PtxOperand accesses_both(const PtxBuilder *builder, PtxOperand a, PtxOperand b);
-
 #endif
