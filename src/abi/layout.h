@@ -36,6 +36,8 @@
 #define STATE_LOWEST 40 /* this process has nothing below it */
 #define STATE_VARIABLES 48
 
+#define TWIN_RANGE_MARK_SHIFT 56 /* see twin.h */
+
 #define MAILBOX_FAULTS 1024
 #define MAILBOX_PROBES 64
 

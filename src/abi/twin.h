@@ -9,6 +9,7 @@
 #ifndef WARPSAN_ABI_TWIN_H
 #define WARPSAN_ABI_TWIN_H
 
+#include "abi/layout.h"
 #include "base/vec.h"
 
 #include <stdint.h>
@@ -60,7 +61,6 @@ typedef struct TwinRange {
 } TwinRange;
 
 /* No access fits a range whose base has the mark. Its size tells why: see launch/graph/gone.h. */
-#define TWIN_RANGE_MARK_SHIFT 56
 #define TWIN_RANGE_MARK (UINT64_C(1) << TWIN_RANGE_MARK_SHIFT)
 
 /* For a guarded twin, a root's size has from this bit on a bit for each TwinAccess that is

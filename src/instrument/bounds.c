@@ -254,7 +254,7 @@ void bounds_attach(Routine *routine) {
     Twin *twin = routine->twin;
     VEC_EACH (each, routine->checks) {
         Check *check = *each;
-        if (!check->marker || check->is_covered)
+        if (!check->marker || check->covered_by)
             continue;
         check->is_final = !check->root.is_weak && !twin->options.keep_going;
         if (check->is_around_small && check->variable && check->root.count &&

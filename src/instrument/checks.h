@@ -43,10 +43,10 @@ typedef struct Check {
 
     bool needs_bounds, needs_alignment;
     bool is_around_small; /* the word around a small atomic, which may start before the object */
-    bool is_covered; /* an earlier check does its work, so the access must stay behind that one */
-    bool is_final;   /* failing the fast test is a fault, with no second opinion */
-    bool is_hoisted; /* its loop runs without it if one test before the loop passes */
-    const struct Check *covered_by; /* set with is_covered */
+    bool is_final;        /* failing the fast test is a fault, with no second opinion */
+    bool is_hoisted;      /* its loop runs without it if one test before the loop passes */
+    /* An earlier check that does its work, and that the access must stay behind; or NULL. */
+    const struct Check *covered_by;
 } Check;
 
 void checks_collect(Routine *routine);

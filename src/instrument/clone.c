@@ -1,5 +1,6 @@
 /* Copies a kernel and all that it calls, so that the source module stays as it is. */
 #include "instrument/calls/children.h"
+#include "instrument/calls/heap_calls.h"
 #include "instrument/calls/indirect.h"
 #include "instrument/places.h"
 
@@ -7,7 +8,6 @@
 
 /* Functions that the driver supplies to every module. */
 static const char *const system_calls[] = {"vprintf", "__assertfail", "cudaGraphSetConditional"};
-static const char *const heap_calls[] = {"malloc", "free", "__cuda_syscall_aligned_malloc"};
 
 PtxSymbol *clone_symbol(Twin *twin, const PtxSymbol *symbol) {
     void **slot = map_slot_for(twin->arena, &twin->symbols, symbol);
@@ -60,19 +60,19 @@ Routine *clone_callee(const Twin *twin, const PtxStatement *statement) {
     return callee ? map_get_for(&twin->routine_of, callee->function) : NULL;
 }
 
-static bool is_among(const char *name, const char *const *names, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (!strcmp(name, names[i]))
+static bool is_system_call(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(system_calls); i++)
+        if (!strcmp(name, system_calls[i]))
             return true;
     return false;
 }
 
 /* A function with no body. */
 static void reach_declared(Twin *twin, const char *name) {
-    if (is_among(name, heap_calls, COUNT_OF(heap_calls)))
-        twin->info->uses_heap = true;
-    else if (!twin->suffix && !is_among(name, system_calls, COUNT_OF(system_calls)) &&
-             !children_reach_runtime(twin, name))
+    bool is_heap_call = heap_calls_include(name);
+    twin->info->uses_heap |= is_heap_call;
+    if (!twin->suffix && !children_reach_runtime(twin, name) && !is_heap_call &&
+        !is_system_call(name))
         twin_refuse(twin, "it calls %s, which is defined in another module", name);
 }
 

@@ -22,7 +22,6 @@ bool children_reach_runtime(Twin *twin, const char *name) {
         twin_refuse(twin, "it sizes a child kernel's parameter buffer itself");
     if (!strncmp(name, "Mem", 3))
         sites_note_gap(twin, "copies and fills that a kernel asks the device runtime for");
-    twin->info->uses_heap |= !strcmp(name, "Malloc") || !strcmp(name, "Free");
     twin->info->calls_runtime = true;
     return true;
 }

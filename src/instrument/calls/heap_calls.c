@@ -58,17 +58,20 @@ static void wrap(Routine *routine, PtxStatement *call, const HeapCall *kind) {
     if (kind->frees)
         arguments[count++] = ptx_integer(twin->options.keep_going ? SHAPE_KEEP_GOING : 0);
 
-    twin->info->uses_heap = true;
     share_declarations(twin);
     call->operands[kind->results] = helpers_function(twin, kind->wrapper);
     call->operands[kind->results + 1] = ptx_group(&builder, PTX_OPERAND_LIST, arguments, count);
+}
+
+bool heap_calls_include(const char *name) {
+    return find_heap_call(name) != NULL;
 }
 
 bool heap_calls_may_meet_blocks(const Twin *twin) {
     for (size_t i = 0; i < COUNT_OF(heap_calls); i++)
         if (ptx_find_symbol(twin->source, heap_calls[i].name))
             return true;
-    return twin->info->uses_heap || twin->options.meets_blocks;
+    return twin->options.meets_blocks;
 }
 
 void heap_calls_wrap(Routine *routine) {

@@ -3,6 +3,9 @@
 
 #include "instrument/twin.h"
 
+/* Whether the function of this name allocates from the device heap, or frees. */
+bool heap_calls_include(const char *name);
+
 /* The search for a block costs registers, so only a twin that may be given one has it. */
 bool heap_calls_may_meet_blocks(const Twin *twin);
 

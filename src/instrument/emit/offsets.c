@@ -65,7 +65,7 @@ void offsets_find(Routine *routine) {
     Offsets offsets = {routine, ssa, ARENA_ARRAY(arena, Offset, ssa->values.count)};
     VEC_EACH (each, routine->checks) {
         Check *check = *each;
-        if (!check->marker || check->is_covered || check->site.has_length)
+        if (!check->marker || check->covered_by || check->site.has_length)
             continue;
         PtxOperand *operands = check->marker->operands;
         if (check->kind == BOUNDS_ARGUMENT) {

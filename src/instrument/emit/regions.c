@@ -137,7 +137,7 @@ static void emit_block(Region *region, const Block *block) {
             continue;
         if (check_is_marker(statement)) {
             Check *check = region->by_id[statement->id];
-            earliest_stage = check->is_covered ? region->stages : add_check(region, block, check);
+            earliest_stage = check->covered_by ? region->stages : add_check(region, block, check);
             continue;
         }
         if (ends_region(region, statement->form))

@@ -58,7 +58,7 @@ static Groups regular_groups(const Versioning *work, const Induction *induction)
     VEC_EACH (block, induction->loop->blocks) {
         FLOW_EACH_STATEMENT (statement, *block) {
             Check *check = work->by_id[statement->id];
-            if (!check || check->is_covered || check->site.has_length || statement->guard.kind ||
+            if (!check || check->covered_by || check->site.has_length || statement->guard.kind ||
                 !flow_dominates(*block, induction->exit_test) ||
                 neighbour_join(twin, work->ssa, &groups, check, NULL))
                 continue;

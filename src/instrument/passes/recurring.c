@@ -27,11 +27,9 @@ void pass_recurring(Routine *routine) {
         place.base = ssa_peel(routine->origins->ssa, check->address, &place.offset);
         void **slot = map_slot(twin->arena, &latest, &place, sizeof place);
         const Check *earlier = *slot;
-        if (earlier && covers(earlier, check) && flow_dominates(earlier->block, check->block)) {
-            check->is_covered = true;
+        if (earlier && covers(earlier, check) && flow_dominates(earlier->block, check->block))
             check->covered_by = earlier;
-        } else if (!check->marker->guard.kind) {
+        else if (!check->marker->guard.kind)
             *slot = check;
-        }
     }
 }
