@@ -98,8 +98,6 @@ Origin origin_of_number(uint32_t zeros);
 Origin origin_add(Origin a, Origin b, int32_t sign_of_b);
 Origin origin_dissolve(Origin origin); /* moves every term into the rest */
 bool origin_same_terms(const Origin *a, const Origin *b);
-bool origin_has_negative_term(const Origin *origin);
-
 /* Adds what is known of another's rest. Returns whether that changed anything. */
 bool origin_absorb(Origin *origin, const Origin *other);
 

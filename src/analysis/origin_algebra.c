@@ -43,7 +43,7 @@ bool origin_same_terms(const Origin *a, const Origin *b) {
     return a->count == b->count;
 }
 
-bool origin_has_negative_term(const Origin *origin) {
+static bool has_negative_term(const Origin *origin) {
     for (uint32_t i = 0; i < origin->count; i++)
         if (origin->terms[i].factor < 0)
             return true;
@@ -95,7 +95,7 @@ static void drop_offsets(Origin *origin) {
             pointers++;
         }
     }
-    if (pointers != 1 || pointer.factor != 1 || origin_has_negative_term(origin))
+    if (pointers != 1 || pointer.factor != 1 || has_negative_term(origin))
         return;
     for (uint32_t i = 0; i < origin->count; i++) {
         const Source *source = origin->terms[i].source;
@@ -161,7 +161,7 @@ Root origin_root(Origin origin) {
     /* The host sees through differences of arguments. Nobody can for other sources. */
     root.is_weak = !root.count || is_index || origin.flags & ORIGIN_TAINTED ||
                    origin.subtracted & root.words ||
-                   (origin_has_negative_term(&origin) && added > 1 && has_foreign) ||
+                   (has_negative_term(&origin) && added > 1 && has_foreign) ||
                    (origin.flags & ORIGIN_HAS_DIFFERENCE && !only_arguments && !is_variable);
     root.words = only_arguments ? root.words : 0;
     root.suspects = origin.suspects & ~root.words;

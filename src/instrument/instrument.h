@@ -12,7 +12,6 @@ typedef enum InstrumentPass {
 #define PASS(id, name, help) PASS_##id,
 #include "instrument/passes.def"
 #undef PASS
-    PASS_COUNT
 } InstrumentPass;
 
 /* In a twin, each of TwinInfo.children has this after its name. It has few enough registers for a

@@ -9,7 +9,7 @@
 #include "instrument/twin.h"
 
 /* The operands of a touch. Only one of size 0 has a length: 32 bits, and not 0 under its guard. */
-enum { TOUCH_ADDRESS, TOUCH_LENGTH, TOUCH_OPERANDS };
+enum { TOUCH_ADDRESS, TOUCH_LENGTH };
 
 typedef enum TouchRole {
     TOUCH_DATA,

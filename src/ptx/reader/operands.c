@@ -125,7 +125,7 @@ static PtxOperand single(Reader *reader) {
     return reader_constant(reader);
 }
 
-PtxOperand reader_operand(Reader *reader) {
+static PtxOperand single_or_pair(Reader *reader) {
     PtxOperand pair[2] = {single(reader)};
     if (!reader_accept(reader, "|"))
         return pair[0];
@@ -138,7 +138,7 @@ PtxOperand reader_operand(Reader *reader) {
 PtxOperand *reader_operands(Reader *reader, uint32_t *count) {
     uint32_t bottom = reader->operand_stack.count;
     do {
-        PtxOperand operand = reader_operand(reader);
+        PtxOperand operand = single_or_pair(reader);
         VEC_PUSH(reader->arena, reader->operand_stack, operand);
     } while (reader_accept(reader, ","));
     *count = reader->operand_stack.count - bottom;

@@ -94,7 +94,6 @@ PtxOperand reader_resolve(Reader *reader, const Token *name);
 void reader_patch_labels(Reader *reader);
 
 /* operands.c */
-PtxOperand reader_operand(Reader *reader);
 PtxOperand *reader_operands(Reader *reader, uint32_t *count);
 
 /* variables.c */
