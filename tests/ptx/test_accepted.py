@@ -110,3 +110,25 @@ def test_a_map_is_read_back_unless_the_kernel_made_it_from_constants(mark, chang
     checked = run(BUILD / "warpsan", "instrument", source)
     assert ("ld.volatile.u32" in checked) == bool(change)
     assert bool(re.search(r"\b192\b", checked.split(".entry")[1])) != bool(change)
+
+
+@pytest.mark.parametrize("guarded", ["tensormap.replace", "tensormap.cp_fenceproxy"])
+@pytest.mark.parametrize(
+    ("number", "limit", "is_read_back"),
+    [
+        ("%tid.x", "32", False),
+        ("%tid.x", "%at", True),
+        ("%at", "32", True),
+        ("%ctaid.x", "1", True),
+    ],
+)
+def test_a_map_is_read_back_if_its_edits_may_be_left_out(
+    guarded, number, limit, is_read_back, tmp_path
+):
+    guard = f"""mov.u32 %thread, {number};
+        and.b32 %thread, %thread, 127;
+        setp.lt.u32 %if, %thread, {limit};"""
+    text = (SOURCES.parent / "made_map.ptx").read_text()
+    source = tmp_path / "source.ptx"
+    source.write_text(text.replace("// GUARD", guard).replace(guarded, f"@%if {guarded}"))
+    assert ("ld.volatile.u32" in run(BUILD / "warpsan", "instrument", source)) == is_read_back

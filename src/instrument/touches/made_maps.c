@@ -2,6 +2,8 @@
 
 #include "instrument/touches/tiles.h"
 
+#include <string.h>
+
 enum { UNSET = -1, MAX_EXTENT = 256, MAX_TILE_BYTES = 1 << 20 };
 
 /* A value plus a constant. */
@@ -33,6 +35,24 @@ static bool is_at(const Ssa *ssa, const PtxStatement *statement, uint32_t operan
     return place.base && place.base == wanted.base && place.offset == wanted.offset;
 }
 
+/* Whether its guard, if any, only says which threads of a block do the work, as in
+ * `(threadIdx.x & 127) == 0`. Under any other it may not happen at all. */
+static bool happens_in_each_block(const Ssa *ssa, const PtxStatement *statement) {
+    if (!statement->guard.kind)
+        return true;
+    int64_t unused = 0;
+    const PtxStatement *step = ssa_definition(ssa_guard(ssa, statement));
+    if (!ptx_is(step, PTX_SETP) || step->operand_count != 3)
+        return false;
+    do {
+        if (!ssa_constant(ssa, step, &step->operands[2], &unused))
+            return false;
+        step = ssa_definition(ssa_peel(ssa, ssa_use(ssa, step, &step->operands[1]), &unused));
+    } while (ptx_is(step, PTX_AND));
+    return ptx_is(step, PTX_MOV) && step->operands[1].kind == PTX_OPERAND_SPECIAL &&
+           !strcmp(step->operands[1].text, "%tid.x");
+}
+
 /* The one instruction that changes the map, if that copies a finished one there before the copy. */
 static const PtxStatement *find_publisher(const Ssa *ssa, const PtxStatement *copy, Place map) {
     const PtxStatement *found = NULL;
@@ -47,7 +67,7 @@ static const PtxStatement *find_publisher(const Ssa *ssa, const PtxStatement *co
         found = statement;
         comes_first = !is_past_copy;
     }
-    if (!found || found->operand_count < 2)
+    if (!found || found->operand_count < 2 || !happens_in_each_block(ssa, found))
         return NULL;
     const Block *above = ssa->statements[found->id].block, *below = ssa->statements[copy->id].block;
     return (above == below ? comes_first : flow_dominates(above, below)) ? found : NULL;
@@ -86,7 +106,8 @@ static void read_edits(const Ssa *ssa, const PtxStatement *publisher, Fields *fi
         int64_t *field, value;
         if (edit->form->opcode != PTX_TENSORMAP || !is_at(ssa, edit, 0, draft) ||
             !ptx_form_has(edit->form, "replace") || ssa_guard(ssa, edit) != ssa_guard(ssa, last) ||
-            edit->guard.prefix != last->guard.prefix || !find_field(ssa, edit, fields, &field))
+            edit->guard.prefix != last->guard.prefix || !happens_in_each_block(ssa, edit) ||
+            !find_field(ssa, edit, fields, &field))
             return;
         if (!field || *field != UNSET)
             continue;

@@ -6,7 +6,7 @@
 #include "analysis/ssa.h"
 
 /* The size of the copy's tile, if the function fills its map with constants on the way there and
- * nowhere else. Otherwise 0. */
+ * nowhere else, whatever its arguments. Otherwise 0. */
 uint32_t made_maps_tile_bytes(const Ssa *ssa, const PtxStatement *copy, const PtxOperand *map);
 
 #endif
