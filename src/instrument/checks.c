@@ -64,7 +64,7 @@ static void note_unchecked(const Routine *routine, const PtxStatement *statement
     Twin *twin = routine->twin;
     const PtxForm *form = statement->form;
     int64_t offset;
-    if (form->space == PTX_SPACE_PARAM) {
+    if (address && form->space == PTX_SPACE_PARAM) {
         if (!origin_param_place(routine->origins->ssa, statement, address, &offset))
             sites_note_gap(twin, "arrays in by-value parameters");
         return;

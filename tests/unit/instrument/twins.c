@@ -116,6 +116,7 @@ static void names_what_it_does_not_check(void **state) {
         {"ld.shared::cluster.u32 r0, [n];", "shared addresses of unknown origin"},
         {"ld.param.u32 r0, [a];", "param addresses of unknown origin"},
         {"invented.u32 r0, [a];", "invented"},
+        {"wgmma.param;", "wgmma"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         TwinInfo info = build("", cases[i][0], plain).info;
