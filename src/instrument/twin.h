@@ -61,6 +61,7 @@ struct Routine {
 
     PtxOperand stop; /* the label of the code that reports `evidence` and ends the kernel */
     Evidence evidence;
+    bool matches_by_votes; /* see emit/slow_paths.c */
 
     PtxSymbol *context; /* the parameter that we add */
     VEC(CallSite) callers;

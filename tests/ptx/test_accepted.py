@@ -132,3 +132,36 @@ def test_a_map_is_read_back_if_its_edits_may_be_left_out(
     source = tmp_path / "source.ptx"
     source.write_text(text.replace("// GUARD", guard).replace(guarded, f"@%if {guarded}"))
     assert ("ld.volatile.u32" in run(BUILD / "warpsan", "instrument", source)) == is_read_back
+
+
+def test_lanes_matched_by_votes_can_keep_going(tmp_path):
+    votes = "".join(
+        f"""and.b32 %bit, %digit, {1 << bit}; setp.ne.u32 %if, %bit, 0;
+        vote.sync.ballot.b32 %bit, %if, -1; @!%if not.b32 %bit, %bit; and.b32 %peers, %peers, %bit;
+        """
+        for bit in range(8)
+    )
+    ranks = "".join(
+        f"""bfe.u32 %digit, %key{key}, %shift, 8; mov.u32 %peers, -1; {votes}
+        bfind.u32 %leader, %peers; setp.ne.u32 %if, %leader, %lane; mov.u32 %rank, 0;
+        @%if bra counted{key};
+        mad.lo.u32 %at, %digit, %shift, %counts; atom.shared.add.u32 %rank, [%at], %peers;
+        counted{key}: shfl.sync.idx.b32 %rank, %rank, %leader, 31, -1; add.u32 %sum, %sum, %rank;
+        """
+        for key in range(2)
+    )
+    source, checked = tmp_path / "source.ptx", tmp_path / "checked.ptx"
+    source.write_text(
+        f""".version 8.7
+        .target sm_90
+        .address_size 64
+        .entry rank(.param .u64 keys, .param .u32 shift) {{
+        .shared .u32 counts[256]; .reg .b64 %keys; .reg .pred %if;
+        .reg .b32 %key<2>, %digit, %bit, %peers, %leader, %lane, %rank, %at, %counts, %sum, %shift;
+        ld.param.u64 %keys, [keys]; ld.param.u32 %shift, [shift]; mov.u32 %counts, counts;
+        mov.u32 %lane, %laneid; mov.u32 %sum, 0; mad.wide.u32 %keys, %lane, 64, %keys;
+        ld.global.u32 %key0, [%keys]; ld.global.u32 %key1, [%keys+4];
+        {ranks} st.global.u32 [%keys], %sum; }}"""
+    )
+    run(BUILD / "warpsan", "instrument", "--keep-going", source, "-o", checked)
+    assemble(checked)

@@ -116,11 +116,11 @@ static PtxOperand list_arguments(const Routine *routine, const PtxBuilder *end, 
     return arguments;
 }
 
-static bool uses(const PtxFunction *function, PtxOpcode opcode) {
+static uint32_t count_of(const PtxFunction *function, PtxOpcode opcode) {
+    uint32_t count = 0;
     PTX_EACH_STATEMENT (statement, function)
-        if (ptx_is(statement, opcode))
-            return true;
-    return false;
+        count += ptx_is(statement, opcode);
+    return count;
 }
 
 /* Where two failures meet, ptxas brings the warp together there, and no longer after the program's
@@ -132,7 +132,7 @@ static void call_stop(const Routine *routine, const PtxBuilder *end, Evidence ev
     PTX_EMIT(end, "call", helpers_function(routine->twin, HELPER_STOP), arguments);
     /* No thread gets here. But an exit would have to wait for the matrix products in flight, and
      * ptxas then runs each of them by itself. */
-    ptx_emit(end, ptx_form(end, uses(routine->original, PTX_WGMMA) ? "trap" : "exit"), NULL, 0);
+    ptx_emit(end, ptx_form(end, count_of(routine->original, PTX_WGMMA) ? "trap" : "exit"), NULL, 0);
 }
 
 /* A warp that has given up registers may have too few for a call, and a debug build gains nothing
@@ -140,7 +140,7 @@ static void call_stop(const Routine *routine, const PtxBuilder *end, Evidence ev
 static bool must_share_stop(const Twin *twin) {
     bool must = twin->source->debug;
     VEC_EACH (routine, twin->routines)
-        must |= uses((*routine)->original, PTX_SETMAXNREG);
+        must |= count_of((*routine)->original, PTX_SETMAXNREG) > 0;
     return must;
 }
 
@@ -157,6 +157,9 @@ static void add_shared_stop(Routine *routine, const PtxBuilder *end) {
 }
 
 void slow_path_prepare(Routine *routine) {
+    enum { PREDICATES = 7 };
+    routine->matches_by_votes = count_of(routine->original, PTX_VOTE) >= PREDICATES;
+
     bool can_stop = false;
     VEC_EACH (check, routine->checks)
         can_stop |= (*check)->marker && (*check)->is_final;
@@ -212,10 +215,16 @@ PtxOperand slow_path_stop(Routine *routine, const Tests *tests, const PtxOperand
 
 /* ptxas keeps some 26 registers free for the helper, so a small kernel spills in its fast code. A
  * function whose address is taken follows the standard convention, and saves half of all registers
- * itself. That is the better bargain only where there are few. */
-static void save_registers_in_callee(const Twin *twin, const PtxBuilder *end, PtxOperand callee) {
+ * itself. That is the better bargain only where there are few.
+ *
+ * It is also the only way where lanes are matched by a vote on each bit, as in CUB's sorts. ptxas
+ * 13.0 unpacks those bits into all seven predicates, and fails if a call comes between (C7600). */
+static void save_registers_in_callee(const Routine *routine, const PtxBuilder *end,
+                                     PtxOperand callee) {
     enum { FEW_REGISTERS = 40 };
-    if (twin->options.max_registers && twin->options.max_registers <= FEW_REGISTERS)
+    const TwinOptions *options = &routine->twin->options;
+    if ((options->max_registers && options->max_registers <= FEW_REGISTERS) ||
+        routine->matches_by_votes)
         PTX_COMPUTE(end, PTX_B64, "mov.u64", callee);
 }
 
@@ -231,7 +240,7 @@ static PtxOperand settle(const Routine *routine, const PtxBuilder *end, const Ch
     evidence.site = ptx_integer(sites_add(routine, check, 0));
     PtxOperand arguments = list_arguments(routine, end, evidence, shape);
     PtxOperand callee = helpers_function(routine->twin, HELPER_SETTLE);
-    save_registers_in_callee(routine->twin, end, callee);
+    save_registers_in_callee(routine, end, callee);
     PTX_EMIT(end, "call", ptx_group(end, PTX_OPERAND_LIST, &allowed, 1), callee, arguments)->guard =
         guard;
     return allowed;
