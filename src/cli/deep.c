@@ -4,28 +4,16 @@
 #include "base/vec.h"
 #include "cli/trouble.h"
 #include "launch/deep/sanitizer.h"
+#include "report/pattern.h"
 
 #include <errno.h>
 #include <glob.h>
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define LIBRARY "libsanitizer-public.so"
 #define CHOSEN "WARPSAN_SANITIZER_LIBRARY"
-
-static bool is_valid_pattern(const char *text) {
-    regex_t pattern;
-    int failure = regcomp(&pattern, text, REG_EXTENDED | REG_NOSUB);
-    if (!failure) {
-        regfree(&pattern);
-        return true;
-    }
-    char cause[128];
-    regerror(failure, &pattern, cause, sizeof cause);
-    return cli_fail("--deep-kernels takes a regular expression, and %s is none: %s", text, cause);
-}
 
 /* `pattern` may have wildcards, and `folder` is taken as it is. */
 static char *find_under(const char *folder, const char *pattern) {
@@ -131,8 +119,11 @@ char *cli_find_deep(const char *program, const char *libraries) {
 
 char *cli_prepare_deep(const CliConfig *config, CliDevice device, const char *libraries) {
     const char *pattern = config->settings.deep_kernels, *chosen = getenv(CHOSEN);
-    if (pattern && !is_valid_pattern(pattern))
+    if (pattern && !report_pattern_is_valid(pattern)) {
+        cli_fail("--deep-kernels takes a regular expression, and %s is none, or too complex",
+                 pattern);
         return NULL;
+    }
     if (device == CLI_DEVICE_CPU) {
         cli_fail("--deep needs a GPU: it checks machine code, which the CPU device cannot run");
         return NULL;

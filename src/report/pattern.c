@@ -70,10 +70,11 @@ static Piece weigh_repeats(const char **at, Piece piece) {
     return piece;
 }
 
+/* Outside all groups it takes only one alternative. */
 static Piece weigh_choice(const char **at, int depth) {
     Piece all = {0};
     bool branch_may_be_empty = true;
-    while (**at && (**at != ')' || !depth) && all.weight < MAX_WEIGHT) {
+    while (**at && **at != (depth ? ')' : '|') && all.weight < MAX_WEIGHT) {
         if (**at == '|') {
             (*at)++;
             all = (Piece){all.weight + OPERATOR_WEIGHT, all.may_be_empty || branch_may_be_empty};
@@ -87,57 +88,64 @@ static Piece weigh_choice(const char **at, int depth) {
     return (Piece){all.weight, all.may_be_empty || branch_may_be_empty};
 }
 
-static bool is_within_limits(const char *posix) {
-    return weigh_choice(&posix, 0).weight < MAX_WEIGHT;
-}
-
-static bool compile(regex_t *compiled, const char *pattern) {
-    Text posix = {0};
-    text_add(&posix, "");
-    bool in_brackets = false;
-    for (const char *at = pattern; *at;) {
+static void translate(Text *posix, const char *pattern) {
+    text_add(posix, "");
+    for (const char *at = pattern, *brackets_end = pattern; *at;) {
         size_t length = *at == '\\' && at[1] ? 2 : 1;
+        bool in_brackets = at < brackets_end;
         if (!strncmp(at, "\\d", 2)) {
-            text_add(&posix, in_brackets ? "0-9" : "[0-9]");
+            text_add(posix, in_brackets ? "0-9" : "[0-9]");
         } else if (!in_brackets && !strncmp(at, "(?:", 3)) {
-            text_add(&posix, "(");
+            text_add(posix, "(");
             length = 3;
         } else {
-            text_add_bytes(&posix, at, length);
-            in_brackets = *at == '[' || (in_brackets && *at != ']');
+            text_add_bytes(posix, at, length);
+            if (!in_brackets && *at == '[')
+                brackets_end = after_brackets(at);
         }
         at += length;
     }
-    const char *text = posix.bytes ?: "";
-    bool is_valid =
-        !posix.failed && is_within_limits(text) && regcomp(compiled, text, REG_EXTENDED) == 0;
+}
+
+/* From the worst to the best. */
+typedef enum Match { INVALID, NOWHERE, SOMEWHERE, ALL_OF_IT } Match;
+
+/* POSIX finds the longest of the leftmost matches. */
+static Match match_alternative(const char *posix, const char *text) {
+    regex_t compiled;
+    regmatch_t found;
+    if (regcomp(&compiled, posix, REG_EXTENDED) != 0)
+        return INVALID;
+    bool is_found = regexec(&compiled, text, 1, &found, 0) == 0;
+    regfree(&compiled);
+    return !is_found ? NOWHERE : found.rm_so || text[found.rm_eo] ? SOMEWHERE : ALL_OF_IT;
+}
+
+/* The limits hold for each alternative by itself, so that a list of names may have any length. */
+static Match match(const char *pattern, const char *text) {
+    Text posix = {0};
+    translate(&posix, pattern);
+    Match best = posix.failed ? INVALID : NOWHERE;
+    for (size_t start = 0; best != INVALID && start <= posix.length;) {
+        const char *first = posix.bytes + start, *end = first;
+        bool is_bounded = weigh_choice(&end, 0).weight < MAX_WEIGHT;
+        start += (size_t)(end - first) + 1;
+        posix.bytes[start - 1] = '\0';
+        Match found = is_bounded ? match_alternative(first, text) : INVALID;
+        best = found == INVALID || found > best ? found : best;
+    }
     text_free(&posix);
-    return is_valid;
+    return best;
 }
 
 bool report_pattern_is_valid(const char *pattern) {
-    regex_t compiled;
-    if (!compile(&compiled, pattern))
-        return false;
-    regfree(&compiled);
-    return true;
-}
-
-static bool find(const char *pattern, const char *text, regmatch_t *match) {
-    regex_t compiled;
-    if (!compile(&compiled, pattern))
-        return false;
-    bool is_found = regexec(&compiled, text, 1, match, 0) == 0;
-    regfree(&compiled);
-    return is_found;
+    return match(pattern, "") != INVALID;
 }
 
 bool report_pattern_occurs(const char *pattern, const char *text) {
-    return find(pattern, text, &(regmatch_t){0});
+    return match(pattern, text) >= SOMEWHERE;
 }
 
-/* POSIX finds the longest of the leftmost matches. */
 bool report_pattern_is_all_of(const char *pattern, const char *text) {
-    regmatch_t match;
-    return find(pattern, text, &match) && match.rm_so == 0 && !text[match.rm_eo];
+    return match(pattern, text) == ALL_OF_IT;
 }

@@ -1,4 +1,4 @@
-/* Regular expressions as people write them for compute-sanitizer. */
+/* All the user's regular expressions, as people write them for compute-sanitizer. */
 #ifndef WARPSAN_REPORT_PATTERN_H
 #define WARPSAN_REPORT_PATTERN_H
 

@@ -44,7 +44,7 @@ typedef struct ReportSettings {
      * ~/.cache/warpsan. NULL when there is no home either: then nothing is cached. */
     const char *cache_folder;
     const char *deep_library; /* the path of the Sanitizer API; NULL without --deep */
-    const char *deep_kernels; /* an extended regular expression, or NULL for all */
+    const char *deep_kernels; /* as in report/pattern.h, or NULL for all */
     const char *run_folder;   /* the command's private folder; NULL when there is no command */
 } ReportSettings;
 

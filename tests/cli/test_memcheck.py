@@ -141,6 +141,7 @@ def test_save_and_read(warpsan, actor, tmp_path):
         (["--mode=attach"], "cannot attach"),
         (["--kernel-name", "scale"], "it must start with kernel_name="),
         (["--kernel-name", "kns=a,regex=("], "'(' is no regular expression"),
+        (["--deep-kernels=a{9999}{9999}"], "or too complex"),
         (["-c-1"], "there is no option -c-1"),
         (["--check-exit-code=perhaps"], "takes yes or no"),
         (["@absent"], "cannot read the option file absent"),

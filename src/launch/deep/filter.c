@@ -2,38 +2,20 @@
 
 #include "launch/choice.h"
 #include "report/demangle.h"
+#include "report/pattern.h"
 #include "report/settings.h"
 
-#include <pthread.h>
-#include <regex.h>
 #include <stdlib.h>
 
-static regex_t pattern;
-static bool has_pattern;
-
-/* The command has refused a pattern that does not compile. */
-static void compile(void) {
-    const char *text = report_settings()->deep_kernels;
-    has_pattern = text && regcomp(&pattern, text, REG_EXTENDED | REG_NOSUB) == 0;
-}
-
-static bool matches_all(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, compile);
-    return !has_pattern;
-}
-
-static bool matches(const char *name) {
-    return name && regexec(&pattern, name, 0, NULL, 0) == 0;
-}
-
 bool filter_wants(const char *mangled_name) {
+    const char *pattern = report_settings()->deep_kernels;
     if (!choice_wants_name(mangled_name))
         return false;
-    if (matches_all() || matches(mangled_name))
+    if (!pattern || report_pattern_occurs(pattern, mangled_name))
         return true;
     Arena arena = {0};
-    bool is_wanted = matches(report_demangle(&arena, mangled_name));
+    const char *plain_name = report_demangle(&arena, mangled_name);
+    bool is_wanted = plain_name && report_pattern_occurs(pattern, plain_name);
     arena_free(&arena);
     return is_wanted;
 }
@@ -47,8 +29,8 @@ bool filter_wants_module(CUmodule module) {
                                                module) != CUDA_SUCCESS;
     for (unsigned i = 0; i < count && !is_wanted; i++) {
         const char *name = NULL;
-        is_wanted =
-            DRIVER_CALL(cuFuncGetName, &name, functions[i]) != CUDA_SUCCESS || filter_wants(name);
+        is_wanted = DRIVER_CALL(cuFuncGetName, &name, functions[i]) != CUDA_SUCCESS || !name ||
+                    filter_wants(name);
     }
     free((void *)functions);
     return is_wanted;

@@ -1,8 +1,9 @@
-/* Demangling, escaping, source lines, and telling the toolkit's code from the user's. */
+/* Demangling, escaping, patterns, source lines, and telling the toolkit's code from the user's. */
 #include "base/toolkit.h"
 #include "base/vec.h"
 #include "report/demangle.h"
 #include "report/escape.h"
+#include "report/pattern.h"
 #include "report/source.h"
 
 #include <stdarg.h>
@@ -137,11 +138,28 @@ static void recognises_scripts_that_only_pass_calls_on(void **state) {
     assert_false(toolkit_owns_script("<string>"));
 }
 
+static void bounds_each_alternative_of_a_pattern(void **state) {
+    (void)state;
+    Text list = {0};
+    for (int index = 0; index < 500; index++)
+        text_format(&list, "%s^k%d$", index ? "|" : "", index);
+    assert_true(report_pattern_occurs(list.bytes, "k499"));
+    assert_false(report_pattern_occurs(list.bytes, "k500"));
+    text_free(&list);
+    assert_true(report_pattern_is_all_of("a|a(b|c)[|]\\||b", "ac||"));
+    assert_false(report_pattern_is_all_of("a|b", "ab"));
+    assert_true(report_pattern_is_all_of("[[:alpha:]\\d]+\\d", "a12"));
+    assert_true(report_pattern_occurs("a|", "b"));
+    assert_false(report_pattern_occurs("a|(", "a"));
+    assert_false(report_pattern_is_valid("a|b{9999}{9999}"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(demangles_only_mangled_names),
         cmocka_unit_test(keeps_text_as_text),
         cmocka_unit_test(shortens_only_long_names),
+        cmocka_unit_test(bounds_each_alternative_of_a_pattern),
         cmocka_unit_test(reads_source_lines),
         cmocka_unit_test(recognises_toolkit_files),
         cmocka_unit_test(recognises_toolkit_functions),
