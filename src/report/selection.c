@@ -47,7 +47,7 @@ static bool walk(const Key *keys, const char *list, const char *name, Error *err
                              length ? "no regular expression, or too complex" : "empty");
         if (is_match)
             return true;
-        at += length + (at[length] != '\0');
+        at += length + strspn(at + length, ",\n");
     }
     return !name;
 }

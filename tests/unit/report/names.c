@@ -4,6 +4,7 @@
 #include "report/demangle.h"
 #include "report/escape.h"
 #include "report/pattern.h"
+#include "report/selection.h"
 #include "report/source.h"
 
 #include <stdarg.h>
@@ -154,12 +155,20 @@ static void bounds_each_alternative_of_a_pattern(void **state) {
     assert_false(report_pattern_is_valid("a|b{9999}{9999}"));
 }
 
+static void a_comma_at_the_end_hides_no_later_filter(void **state) {
+    (void)state;
+    assert_true(report_kernel_filter_check("kns=a,", &(Error){0}));
+    assert_true(report_kernel_filters_match("kns=a,\nkns=b\n", "b"));
+    assert_true(report_process_filters_match("a,\nb\n", "b"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(demangles_only_mangled_names),
         cmocka_unit_test(keeps_text_as_text),
         cmocka_unit_test(shortens_only_long_names),
         cmocka_unit_test(bounds_each_alternative_of_a_pattern),
+        cmocka_unit_test(a_comma_at_the_end_hides_no_later_filter),
         cmocka_unit_test(reads_source_lines),
         cmocka_unit_test(recognises_toolkit_files),
         cmocka_unit_test(recognises_toolkit_functions),
