@@ -28,8 +28,7 @@ typedef struct Request {
     bool is_full;
 } Request;
 
-/* The lock guards all writes. Pairs and frames never change once their id is handed out. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* The tables' lock guards writes. Pairs and frames never change once their id is handed out. */
 static _Atomic uint64_t cache[CACHE_ROWS][CACHE_WAYS];
 static Pair pairs[MAX_PAIRS];
 static uint32_t pair_count, evictions;
@@ -84,7 +83,7 @@ __attribute__((noinline, cold)) static StackId add(const PythonFrames *frames, S
                                                    uint64_t hash) {
     static atomic_bool has_said_full;
     Request request = {.frames = frames, .native = native, .id = native};
-    thread_lock(&lock);
+    thread_lock_tables();
     arena_try(&arena, intern, &request);
     _Atomic uint64_t *row = cache[hash % CACHE_ROWS];
     uint32_t way = 0;
@@ -92,7 +91,7 @@ __attribute__((noinline, cold)) static StackId add(const PythonFrames *frames, S
         way++;
     row[way < CACHE_WAYS ? way : evictions++ % CACHE_WAYS] =
         (hash & ~(uint64_t)ID_MASK) | request.id;
-    thread_unlock(&lock);
+    thread_unlock_tables();
     if (request.is_full && !atomic_exchange(&has_said_full, true))
         report_note("a process had over %d Python stacks, so later reports lack theirs", MAX_PAIRS);
     return request.id;

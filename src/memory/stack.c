@@ -7,7 +7,6 @@
 #include "memory/script_stack.h"
 #include "memory/thread.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <unwind.h>
 
@@ -36,8 +35,7 @@ typedef struct Walk {
     StackId id;
 } Walk;
 
-/* The lock guards all writes. Nodes and stacks never change once published. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* The tables' lock guards writes. Nodes and stacks never change once published. */
 static Node nodes[NODE_COUNT];
 static uint32_t node_count, stack_count;
 static const Stack *_Atomic stacks[STACK_MAX_COUNT];
@@ -123,10 +121,10 @@ __attribute__((noinline, cold)) static StackId unwind(uintptr_t bottom) {
     _Unwind_Backtrace(add_frame, &walk);
     if (walk.count == 0)
         return STACK_NONE;
-    thread_lock(&lock);
+    thread_lock_tables();
     if (arena_try(&arena, intern, &walk) && walk.repeatable)
         remember(&walk);
-    thread_unlock(&lock);
+    thread_unlock_tables();
     return walk.id;
 }
 

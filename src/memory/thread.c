@@ -3,6 +3,7 @@
 #include <signal.h>
 
 static _Thread_local volatile sig_atomic_t held_locks;
+static pthread_mutex_t tables_lock = PTHREAD_MUTEX_INITIALIZER;
 
 bool thread_start(void *(*work)(void *), const char *name) {
     sigset_t all, before;
@@ -30,4 +31,12 @@ void thread_unlock(pthread_mutex_t *mutex) {
 
 bool thread_holds_lock(void) {
     return held_locks > 0;
+}
+
+void thread_lock_tables(void) {
+    thread_lock(&tables_lock);
+}
+
+void thread_unlock_tables(void) {
+    thread_unlock(&tables_lock);
 }

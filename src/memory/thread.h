@@ -14,4 +14,9 @@ void thread_lock(pthread_mutex_t *mutex);
 void thread_unlock(pthread_mutex_t *mutex);
 bool thread_holds_lock(void);
 
+/* One lock for the small tables that a program can reach before it uses CUDA, when its forks still
+ * run our code: stacks and annotations. No other is taken under it. */
+void thread_lock_tables(void);
+void thread_unlock_tables(void);
+
 #endif

@@ -13,7 +13,6 @@
 #include <warpsan.h>
 
 /* A sub-allocation of no bytes may share its address with another, so it is only counted. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Index empty_ones;
 static _Atomic bool has_empty_ones;
 
@@ -22,7 +21,7 @@ static bool count_empty(Declaration declaration, int change) {
         (declaration.address + (uintptr_t)declaration.pool * UINT64_C(0x9e3779b97f4a7c15)) ?: 1;
     if (change < 0 && !has_empty_ones)
         return false;
-    thread_lock(&lock);
+    thread_lock_tables();
     char *count = index_get(&empty_ones, key);
     uintptr_t next = (uintptr_t)count + (uintptr_t)change;
     bool is_done = count || change > 0;
@@ -31,7 +30,7 @@ static bool count_empty(Declaration declaration, int change) {
     else if (is_done)
         index_remove(&empty_ones, key, count);
     has_empty_ones = empty_ones.count != 0;
-    thread_unlock(&lock);
+    thread_unlock_tables();
     return is_done;
 }
 
@@ -106,9 +105,19 @@ static bool is_range(Declaration declaration) {
            declaration.size <= ADDRESS_LIMIT - declaration.address;
 }
 
+static void watch_forks(void) {
+    pthread_atfork(thread_lock_tables, thread_unlock_tables, thread_unlock_tables);
+}
+
+void declare_watch_forks(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+}
+
 bool declare(Declaration declaration) {
     if (runtime_is_forked() || thread_holds_lock() || !is_range(declaration))
         return false;
+    declare_watch_forks();
     switch (declaration.request) {
     case WARPSAN_POOL_ADD:
         return add(declaration, PART_VACANT);

@@ -17,4 +17,8 @@ typedef struct Declaration {
 /* Returns whether it was taken. */
 bool declare(Declaration declaration);
 
+/* Call before any other annotation is taken. The program may fork before it uses CUDA, and its
+ * child must then find no lock held. */
+void declare_watch_forks(void);
+
 #endif

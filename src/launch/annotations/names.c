@@ -10,8 +10,7 @@
 /* A pool may name each of millions of allocations, so the oldest lose their names. */
 enum { KEPT_SERIALS = 65536, MOST_TEXT_BYTES = 16 << 20 };
 
-/* The lock is held with no other. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* The tables' lock guards these. */
 static Index names; /* by serial number */
 static uint64_t serials[KEPT_SERIALS], serial_count;
 static Arena arena;
@@ -44,7 +43,7 @@ bool names_give(uint64_t address, const char *name) {
     uint64_t serial = name ? names_serial_at(address) : 0;
     if (!serial)
         return false;
-    thread_lock(&lock);
+    thread_lock_tables();
     bool is_named = arena_try(&arena, intern, &name) && name;
     if (is_named && !index_get(&names, serial)) {
         uint64_t *oldest = &serials[serial_count++ % KEPT_SERIALS];
@@ -53,13 +52,13 @@ bool names_give(uint64_t address, const char *name) {
         *oldest = serial;
     }
     is_named = is_named && index_put(&names, serial, (void *)name);
-    thread_unlock(&lock);
+    thread_unlock_tables();
     return is_named;
 }
 
 const char *names_find(uint64_t serial) {
-    thread_lock(&lock);
+    thread_lock_tables();
     const char *name = serial ? index_get(&names, serial) : NULL;
-    thread_unlock(&lock);
+    thread_unlock_tables();
     return name;
 }

@@ -264,6 +264,7 @@ static int attach(NvtxModule *module) {
         report_note("the program's NVTX memory annotations are of an unknown version, and ignored");
         return status;
     }
+    declare_watch_forks();
     intptr_t *slots = module->segments->slots;
     for (size_t i = 0; i < module->segments->slot_count; i++) {
         bool is_theirs = status && (uintptr_t)slots[i] >= ADDRESS_LOWEST;

@@ -20,8 +20,7 @@ struct Region {
     Region *next, **from; /* in its heap */
 };
 
-/* The lock is held with no other. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* The tables' lock guards these. */
 static Index heaps, regions, region_handles, tables;
 static Heap whole_process;
 static uintptr_t heap_count;
@@ -37,7 +36,7 @@ static Heap *heap_of(void *handle) {
 
 void *nvtx_add_heap(void *handle, NvtxHeapRecord *record) {
     Heap *heap = calloc(1, sizeof *heap);
-    thread_lock(&lock);
+    thread_lock_tables();
     void *own = own_handle(++heap_count);
     handle = handle ?: own;
     if (heap && index_put(&heaps, (uintptr_t)handle, heap)) {
@@ -46,14 +45,14 @@ void *nvtx_add_heap(void *handle, NvtxHeapRecord *record) {
     } else {
         free(heap);
     }
-    thread_unlock(&lock);
+    thread_unlock_tables();
     return handle;
 }
 
 NvtxHeapRecord nvtx_find_heap(void *handle) {
-    thread_lock(&lock);
+    thread_lock_tables();
     NvtxHeapRecord record = heap_of(handle)->record;
-    thread_unlock(&lock);
+    thread_unlock_tables();
     return record;
 }
 
@@ -82,27 +81,27 @@ static void remove_regions(Heap *heap) {
 }
 
 void nvtx_remove_regions(void *heap) {
-    thread_lock(&lock);
+    thread_lock_tables();
     remove_regions(heap_of(heap));
-    thread_unlock(&lock);
+    thread_unlock_tables();
 }
 
 void nvtx_remove_heap(void *handle) {
-    thread_lock(&lock);
+    thread_lock_tables();
     Heap *heap = heap_of(handle);
     if (heap != &whole_process) {
         remove_regions(heap);
         index_remove(&heaps, (uintptr_t)handle, heap);
         free(heap);
     }
-    thread_unlock(&lock);
+    thread_unlock_tables();
 }
 
 void nvtx_add_region(void *heap_handle, uint64_t address, void *handle) {
     Region *region = address ? malloc(sizeof *region) : NULL;
     if (!region)
         return;
-    thread_lock(&lock);
+    thread_lock_tables();
     Heap *heap = heap_of(heap_handle);
     *region = (Region){address,       handle,        heap, index_get(&regions, address),
                        heap->regions, &heap->regions};
@@ -112,18 +111,18 @@ void nvtx_add_region(void *heap_handle, uint64_t address, void *handle) {
     if (!index_put(&regions, address, region) ||
         (handle && !index_put(&region_handles, (uintptr_t)handle, region)))
         remove_region(region);
-    thread_unlock(&lock);
+    thread_unlock_tables();
 }
 
 static bool find_region(uint64_t address, NvtxHeapRecord *heap, bool removes) {
-    thread_lock(&lock);
+    thread_lock_tables();
     Region *region = address ? index_get(&regions, address) : NULL;
     bool found = region;
     if (found)
         *heap = region->heap->record;
     if (found && removes)
         remove_region(region);
-    thread_unlock(&lock);
+    thread_unlock_tables();
     return found;
 }
 
@@ -137,33 +136,33 @@ bool nvtx_take_region(uint64_t address, NvtxHeapRecord *heap) {
 
 /* Our own handle is the address, which still tells of a second free. */
 uint64_t nvtx_region_address(void *handle) {
-    thread_lock(&lock);
+    thread_lock_tables();
     const Region *region = handle ? index_get(&region_handles, (uintptr_t)handle) : NULL;
     uint64_t address = region ? region->address : (uintptr_t)handle;
-    thread_unlock(&lock);
+    thread_unlock_tables();
     return address;
 }
 
 void *nvtx_add_permissions(void *handle, PermissionsId id) {
     handle = handle ?: own_handle(id);
-    thread_lock(&lock);
+    thread_lock_tables();
     index_put(&tables, (uintptr_t)handle, (void *)id);
-    thread_unlock(&lock);
+    thread_unlock_tables();
     return handle;
 }
 
 PermissionsId nvtx_find_permissions(void *handle) {
     if (!handle)
         return PERMISSIONS_OF_PROCESS;
-    thread_lock(&lock);
+    thread_lock_tables();
     PermissionsId id = (uintptr_t)index_get(&tables, (uintptr_t)handle);
-    thread_unlock(&lock);
+    thread_unlock_tables();
     return id;
 }
 
 void nvtx_remove_permissions(void *handle) {
-    thread_lock(&lock);
+    thread_lock_tables();
     if (handle)
         index_remove(&tables, (uintptr_t)handle, index_get(&tables, (uintptr_t)handle));
-    thread_unlock(&lock);
+    thread_unlock_tables();
 }

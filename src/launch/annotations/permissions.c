@@ -21,8 +21,7 @@ typedef struct Binding {
     unsigned excluded;
 } Binding;
 
-/* The lock is held with no other. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* The tables' lock guards these. */
 static Table fixed[FIRST_CREATED];
 static Index created;
 static PermissionsId next_id = FIRST_CREATED;
@@ -36,18 +35,18 @@ static Table *table_of(PermissionsId id) {
 
 PermissionsId permissions_create(unsigned excluded) {
     Table *table = calloc(1, sizeof *table);
-    thread_lock(&lock);
+    thread_lock_tables();
     PermissionsId id = next_id++;
     if (table && index_put(&created, id, table))
         table->excluded = excluded;
     else
         free(table);
-    thread_unlock(&lock);
+    thread_unlock_tables();
     return id;
 }
 
 static void empty(PermissionsId id, bool destroys) {
-    thread_lock(&lock);
+    thread_lock_tables();
     Table *table = table_of(id);
     if (table) {
         free(table->objects.entries);
@@ -58,7 +57,7 @@ static void empty(PermissionsId id, bool destroys) {
         free(table);
     }
     epoch++;
-    thread_unlock(&lock);
+    thread_unlock_tables();
 }
 
 void permissions_destroy(PermissionsId id) {
@@ -70,7 +69,7 @@ void permissions_reset(PermissionsId id) {
 }
 
 static void set(PermissionsId id, uint64_t serial, uintptr_t entry) {
-    thread_lock(&lock);
+    thread_lock_tables();
     Table *table = table_of(id);
     if (table && entry)
         index_put(&table->objects, serial, (void *)entry);
@@ -78,7 +77,7 @@ static void set(PermissionsId id, uint64_t serial, uintptr_t entry) {
         index_remove(&table->objects, serial, index_get(&table->objects, serial));
     is_in_use = true;
     epoch++;
-    thread_unlock(&lock);
+    thread_unlock_tables();
 }
 
 void permissions_assign(PermissionsId id, uint64_t serial, unsigned allowed) {
@@ -133,8 +132,8 @@ unsigned permissions_denied(Viewer viewer, CUdevice device, uint64_t pointer) {
         pins_around(viewer.pins, pointer, &around);
     else
         parts_around(pointer, &around);
-    thread_lock(&lock);
+    thread_lock_tables();
     unsigned denied = decide(device, around.here.serial, block.serial);
-    thread_unlock(&lock);
+    thread_unlock_tables();
     return denied;
 }
