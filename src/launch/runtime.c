@@ -56,7 +56,7 @@ static void start(void) {
 /* A signal handler may exit during a call, with locks held. */
 static void finish(int status, void *unused) {
     (void)status, (void)unused;
-    if (forked || in_call || thread_holds_lock())
+    if (forked || runtime_is_in_call())
         return;
     tensor_maps_finish();
     leaks_finish();
@@ -91,5 +91,5 @@ void runtime_end_call(const bool *was_in_call) {
 }
 
 bool runtime_is_in_call(void) {
-    return in_call;
+    return in_call || thread_holds_lock();
 }

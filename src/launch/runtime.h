@@ -21,7 +21,7 @@ void runtime_choose(void);
 bool runtime_is_left_out(void);
 
 /* Hooks bracket themselves with the first two, passing back what the first returned. A thread can
- * exit between them, from a signal handler. */
+ * exit between them, from a signal handler. The third tells, and counts any of our locks too. */
 bool runtime_begin_call(void);
 void runtime_end_call(const bool *was_in_call);
 bool runtime_is_in_call(void);

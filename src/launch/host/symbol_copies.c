@@ -5,7 +5,6 @@
 #include "launch/host/callers.h"
 #include "launch/modules/variables.h"
 #include "launch/runtime.h"
-#include "memory/thread.h"
 #include "report/report.h"
 
 #include <stdio.h>
@@ -70,7 +69,7 @@ void symbol_copies_settle(void) {
 
 static void settle_at_end(void *unused) {
     (void)unused;
-    if (!runtime_is_forked() && !runtime_is_in_call() && !thread_holds_lock())
+    if (!runtime_is_forked() && !runtime_is_in_call())
         symbol_copies_settle();
 }
 

@@ -1,9 +1,11 @@
-/* A program may declare a pool of host memory, and fork, before it uses CUDA. */
+/* Forks and exits that find a lock held outside any CUDA call. */
 #include "launch/annotations/declare.h"
+#include "launch/faults/faults.h"
 
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <warpsan.h>
@@ -30,6 +32,7 @@ static void *keep_using_pool(void *unused) {
     return unused;
 }
 
+/* A program may declare a pool of host memory, and fork, before it uses CUDA. */
 static void a_child_inherits_no_held_lock(void **state) {
     (void)state;
     pthread_t thread;
@@ -51,7 +54,25 @@ static void a_child_inherits_no_held_lock(void **state) {
     assert_int_equal(status, 0);
 }
 
+/* As from a signal handler, during a declaration or a test's checkpoint. */
+static void exit_waits_for_no_lock_of_its_own_thread(void **state) {
+    (void)state;
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(10);
+        faults_watch();
+        context_lock_all();
+        exit(0);
+    }
+    int status = 0;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_child_inherits_no_held_lock)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(exit_waits_for_no_lock_of_its_own_thread),
+        cmocka_unit_test(a_child_inherits_no_held_lock),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
