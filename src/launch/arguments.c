@@ -223,8 +223,8 @@ static TwinRange named_range(const Word *word) {
     return (TwinRange){word->range.base, word->range.freed ? 0 : word->range.size};
 }
 
-Resolution arguments_resolve_for(Viewer viewer, const TwinInfo *info, void *const *arguments,
-                                 TwinLaunch *block, uint8_t word_of_root[TWIN_MAX_ROOTS]) {
+Resolution arguments_resolve(Viewer viewer, const TwinInfo *info, void *const *arguments,
+                             TwinLaunch *block, uint8_t word_of_root[TWIN_MAX_ROOTS]) {
     Words words;
     TwinRange behind_windows[TWIN_MAX_ROOTS];
     Resolution resolution = {0};
@@ -258,11 +258,6 @@ Resolution arguments_resolve_for(Viewer viewer, const TwinInfo *info, void *cons
         *range++ = window_resolve(window, behind_windows[window->root], word->value);
     }
     return resolution;
-}
-
-Resolution arguments_resolve(const TwinInfo *info, void *const *arguments, TwinLaunch *block,
-                             uint8_t word_of_root[TWIN_MAX_ROOTS]) {
-    return arguments_resolve_for((Viewer){0}, info, arguments, block, word_of_root);
 }
 
 bool arguments_unpack(const TwinInfo *info, void *const *extra, void **arguments) {

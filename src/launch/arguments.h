@@ -41,12 +41,8 @@ typedef struct Resolution {
 } Resolution;
 
 /* `arguments` points at each of the kernel's own. Fills the block's ranges, and `word_of_root`. */
-Resolution arguments_resolve(const TwinInfo *info, void *const *arguments, TwinLaunch *block,
-                             uint8_t word_of_root[TWIN_MAX_ROOTS]);
-
-/* The same for any viewer. */
-Resolution arguments_resolve_for(Viewer viewer, const TwinInfo *info, void *const *arguments,
-                                 TwinLaunch *block, uint8_t word_of_root[TWIN_MAX_ROOTS]);
+Resolution arguments_resolve(Viewer viewer, const TwinInfo *info, void *const *arguments,
+                             TwinLaunch *block, uint8_t word_of_root[TWIN_MAX_ROOTS]);
 
 /* Points at each argument within the packed buffer of cuLaunchKernel's `extra`. Fails if that is
  * malformed or too short. */

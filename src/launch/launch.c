@@ -64,7 +64,7 @@ static bool try_twin(const Launch *launch, Request *request, Plan *plan, CUresul
     if (request->in_graph)
         plan_pin(plan, request);
     else
-        plan_ready(instance->context, plan_needs(plan->twin), launch->stream);
+        plan_ready(plan->twin->code.info.reads_table ? instance->context : NULL, launch->stream);
     Packed *packed = request->in_graph && launch->extra ? plan_pack(plan->twin, arguments) : NULL;
     *result = driver_logged("a twin's launch",
                             packed ? issue(launch, plan->twin->function, NULL, packed->extra)
@@ -81,7 +81,7 @@ __attribute__((noinline)) static CUresult run_original(const Launch *launch, Ins
     if (is_skipped)
         unchecked_leave_out(&seen);
     tensor_maps_excuse();
-    blocks_before_original(instance, launch->stream);
+    blocks_before_original(instance);
     unchecked_starting(&seen, 1, launch->stream);
     DeepCall call;
     deep_starting(&call, &seen, launch->arguments, launch->extra, launch->stream);
@@ -147,7 +147,7 @@ void launch_count_legacy(CUfunction function) {
     UncheckedLaunch seen;
     unchecked_describe(&seen, instance, NULL, NULL, (ReportLaunch){0}, stack_capture());
     tensor_maps_excuse();
-    blocks_before_original(instance, NULL);
+    blocks_before_original(instance);
     unchecked_started(&seen, 1, NULL, CUDA_SUCCESS);
     report_count(instance_excused(instance, EXCUSE_LEGACY_CALL));
 }

@@ -18,8 +18,6 @@
 /* From this many threads on, reading constants from their own bank repays a copy. */
 enum { MIRROR_THREADS = 65536 };
 
-enum { NEEDS_TABLE = 1 };
-
 static uint64_t volume(const uint32_t sides[3]) {
     return (uint64_t)sides[0] * sides[1] * sides[2];
 }
@@ -74,7 +72,7 @@ static Resolution resolve(const Request *request, Plan *plan, void *const *argum
     const TwinInfo *info = &plan->twin->code.info;
     uint8_t *words = plan->past.word_of_root;
     Resolution resolution =
-        arguments_resolve_for(viewer_of(request), info, arguments, &plan->block, words);
+        arguments_resolve(viewer_of(request), info, arguments, &plan->block, words);
     plan->past.roots_on_seams = resolution.roots_on_seams;
     if (request->view)
         mark_freed(info, plan);
@@ -278,12 +276,8 @@ Pins *plan_pins_of_proof(const Instance *instance, const Request *request) {
                : NULL;
 }
 
-PlanNeeds plan_needs(const Twin *twin) {
-    return twin->code.info.reads_table ? NEEDS_TABLE : 0;
-}
-
-void plan_ready(Context *context, PlanNeeds needs, CUstream stream) {
+void plan_ready(Context *context, CUstream stream) {
     heap_collect();
-    if (context && needs & NEEDS_TABLE)
+    if (context)
         table_refresh(context->heap, stream);
 }

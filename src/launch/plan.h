@@ -74,11 +74,8 @@ bool plan_excuse(Plan *plan, Excuse why);
 /* Whether a cooperative launch of the twin can have this shape. */
 bool plan_fits_at_once(Twin *twin, ReportLaunch shape);
 
-/* What must be done before each run of a twin. The sets of several twins can be joined. */
-typedef unsigned PlanNeeds;
-PlanNeeds plan_needs(const Twin *twin);
-
-/* Does it. The context may be NULL, and the stream must not be capturing. */
-void plan_ready(Context *context, PlanNeeds needs, CUstream stream);
+/* Call before each run of twins, with their context if any reads the table and else with NULL. The
+ * stream must not be capturing. */
+void plan_ready(Context *context, CUstream stream);
 
 #endif

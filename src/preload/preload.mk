@@ -1,6 +1,7 @@
 # Reading a run's folder is the command's job, and Jansson's reader cannot go into a shared library.
 COMMAND_ONLY := %/report/run.o %/report/run_merge.o %/report/saved.o %/report/read_json.o \
-	%/report/run_json.o %/report/write_sarif.o %/report/write_xml.o %/report/summary.o
+	%/report/run_json.o %/report/write_sarif.o %/report/write_xml.o %/report/summary.o \
+	%/report/run_explain.o
 PRELOAD_FOLDERS := base abi ptx image analysis instrument prove report memory launch preload
 PRELOAD_OBJECTS := $(filter-out $(COMMAND_ONLY),$(call objects,$(PRELOAD_FOLDERS)))
 

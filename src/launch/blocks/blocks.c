@@ -105,8 +105,7 @@ void blocks_before_twin(Instance *instance) {
     context_unlock_all();
 }
 
-void blocks_before_original(Instance *instance, CUstream stream) {
-    (void)stream;
+void blocks_before_original(Instance *instance) {
     if (!any_was_opened || (instance && !heap_users_include(instance)))
         return;
     close_ledgers(context_lock_all(), instance ? instance->context : NULL,

@@ -22,7 +22,7 @@ typedef struct Blocks {
 void blocks_before_twin(Instance *instance);
 
 /* Call this before an original kernel runs. The instance is NULL if the kernel is not known. */
-void blocks_before_original(Instance *instance, CUstream stream);
+void blocks_before_original(Instance *instance);
 
 /* For the hooks. They hide that the heap was enlarged. */
 CUresult blocks_set_limit(CUresult (*set)(CUlimit, size_t), CUlimit limit, size_t value);

@@ -14,7 +14,7 @@ struct Executable {
     /* As of the last replay, which `is_changed` puts in doubt. */
     bool is_changed;
     uint64_t epoch; /* of the objects */
-    PlanNeeds needs;
+    bool reads_table;
     bool has_bad_nodes;
     Lifetimes lifetimes;
     UncheckedLaunch *unchecked;

@@ -112,7 +112,7 @@ static void hold_twin(KernelNode *kernel, Twin *twin, const CUDA_KERNEL_NODE_PAR
     kernel->unchecked = NULL;
     kernel->twin = twin->number;
     kernel->is_proved = false;
-    kernel->needs = plan_needs(twin);
+    kernel->reads_table = twin->code.info.reads_table;
     kernel->counter = instance_checked(twin, obstacle);
 }
 
@@ -126,7 +126,7 @@ static void hold_original(KernelNode *kernel, Instance *instance, const Request 
                            kernel->shape, kernel->stack);
     kernel->twin = 0;
     kernel->is_proved = !excuse;
-    kernel->needs = 0;
+    kernel->reads_table = false;
     kernel->has_freed_argument = false;
     kernel->counter = excuse ?: instance_proved(instance);
     kernel->unbounded = NULL;

@@ -22,7 +22,7 @@ typedef struct KernelNode {
 
     /* If it holds a twin: */
     uint32_t twin; /* the number; otherwise 0 */
-    PlanNeeds needs;
+    bool reads_table;
     bool has_freed_argument;
 
     bool is_proved;

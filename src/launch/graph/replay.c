@@ -69,7 +69,7 @@ static void list_unchecked(Executable *executable) {
 }
 
 static void refresh(Executable *executable, bool objects_changed) {
-    executable->needs = 0;
+    executable->reads_table = false;
     executable->has_bad_nodes = false;
     VEC_EACH (step, executable->outline) {
         step->work.is_current &= !objects_changed;
@@ -79,7 +79,7 @@ static void refresh(Executable *executable, bool objects_changed) {
             refresh_step(step, view_of(executable, step));
         executable->has_bad_nodes |= step->work.is_bad;
         if (runs_kernel(step))
-            executable->needs |= step->work.kernel.needs;
+            executable->reads_table |= step->work.kernel.reads_table;
     }
     list_unchecked(executable);
     executable->is_changed = false;
@@ -99,8 +99,7 @@ static void prepare(Executable *executable, CUstream stream, bool launches) {
     executable->epoch = epoch;
     if (objects_changed || executable->is_changed)
         refresh(executable, objects_changed);
-    plan_ready(executable->needs ? context_get(context_of_stream(stream)) : NULL, executable->needs,
-               stream);
+    plan_ready(executable->reads_table ? context_get(context_of_stream(stream)) : NULL, stream);
 }
 
 static void end_lifetimes(Executable *executable) {
@@ -124,8 +123,7 @@ static void announce_originals(const Executable *executable, CUstream stream) {
         const KernelNode *kernel = &step->work.kernel;
         if (runs_kernel(step) && !kernel->twin && !kernel->is_proved)
             blocks_before_original(
-                kernel->function ? module_find_instance(kernel->function, kernel->context) : NULL,
-                stream);
+                kernel->function ? module_find_instance(kernel->function, kernel->context) : NULL);
     }
     tensor_maps_excuse();
     unchecked_starting(executable->unchecked, executable->unchecked_count, stream);

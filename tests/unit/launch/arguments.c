@@ -15,7 +15,7 @@ static Resolution resolve(TwinRoot root, uint64_t first, uint64_t second, uint64
                      .roots = {&root, 1, 1},
                      .windows = {windows, 2, 2}};
     uint64_t pair[] = {second, third};
-    return arguments_resolve(&info, (void *[]){&first, pair}, &block, word_of_root);
+    return arguments_resolve((Viewer){0}, &info, (void *[]){&first, pair}, &block, word_of_root);
 }
 
 static void expect_range(int index, uint64_t base, uint64_t size) {
