@@ -10,10 +10,6 @@
 
 #include <string.h>
 
-/* The driver places nothing lower, while most integers are. Registered host memory that lies there
- * names no root, which is slower but still right. */
-#define LOWEST_FOREIGN (UINT64_C(1) << 32)
-
 typedef struct Word {
     uint64_t value;
     HeapRange range;
@@ -118,12 +114,17 @@ static void narrow_to_part(Viewer viewer, const TwinInfo *info, Word *word) {
                         .size = part.size_below + (part.range.freed ? 0 : part.range.size)};
 }
 
+uint64_t arguments_word(const TwinWord *word, void *const *arguments) {
+    uint64_t value;
+    memcpy(&value, (const char *)arguments[word->param] + word->offset, sizeof value);
+    return value;
+}
+
 static void read_words(Viewer viewer, const TwinInfo *info, void *const *arguments, Words *words) {
     words->known = words->in_pools = 0;
     for (uint32_t i = 0; i < info->words.count; i++) {
-        const TwinWord *place = &info->words.items[i];
         Word *word = &words->items[i];
-        memcpy(&word->value, (char *)arguments[place->param] + place->offset, sizeof word->value);
+        word->value = arguments_word(&info->words.items[i], arguments);
         bool is_known = read_word(viewer, word);
         words->known |= (uint64_t)is_known << i;
         word->in_pool = word->on_seam = false;
@@ -260,19 +261,26 @@ Resolution arguments_resolve(Viewer viewer, const TwinInfo *info, void *const *a
     return resolution;
 }
 
-bool arguments_unpack(const TwinInfo *info, void *const *extra, void **arguments) {
-    char *buffer = NULL;
-    const size_t *size = NULL;
-    for (; *extra != CU_LAUNCH_PARAM_END; extra += 2) {
+bool arguments_find_buffer(void *const *extra, char **buffer, size_t *size) {
+    *buffer = NULL;
+    for (*size = 0; extra && *extra != CU_LAUNCH_PARAM_END; extra += 2) {
         if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            buffer = extra[1];
+            *buffer = extra[1];
         else if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE)
-            size = extra[1];
+            *size = extra[1] ? *(const size_t *)extra[1] : 0;
         else
             return false;
     }
+    return true;
+}
+
+bool arguments_unpack(const TwinInfo *info, void *const *extra, void **arguments) {
+    char *buffer;
+    size_t size;
+    if (!arguments_find_buffer(extra, &buffer, &size))
+        return false;
     VEC_EACH (param, info->params) {
-        if (!buffer || !size || (size_t)param->offset + param->size > *size)
+        if (!buffer || (size_t)param->offset + param->size > size)
             return false;
         *arguments++ = buffer + param->offset;
     }

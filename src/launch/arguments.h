@@ -7,6 +7,10 @@
 #include "memory/heap.h"
 #include "memory/objects.h"
 
+/* The driver places nothing lower, while most integers are. Registered host memory that lies there
+ * names no root, which is slower but still right. */
+#define LOWEST_FOREIGN (UINT64_C(1) << 32)
+
 /* Memory that the driver knows, and for which we have no bounds. */
 typedef enum ForeignKind {
     FOREIGN_NONE,
@@ -44,8 +48,12 @@ typedef struct Resolution {
 Resolution arguments_resolve(Viewer viewer, const TwinInfo *info, void *const *arguments,
                              TwinLaunch *block, uint8_t word_of_root[TWIN_MAX_ROOTS]);
 
-/* Points at each argument within the packed buffer of cuLaunchKernel's `extra`. Fails if that is
- * malformed or too short. */
+uint64_t arguments_word(const TwinWord *word, void *const *arguments);
+
+/* The packed buffer of cuLaunchKernel's `extra`, which may be NULL. False if that is malformed. */
+bool arguments_find_buffer(void *const *extra, char **buffer, size_t *size);
+
+/* Points at each argument within that buffer. Fails if it is malformed or too short. */
 bool arguments_unpack(const TwinInfo *info, void *const *extra, void **arguments);
 
 #endif

@@ -20,7 +20,7 @@ void context_unlock_all(void) {
     thread_unlock(&lock);
 }
 
-static uint32_t capability_of(CUdevice device) {
+uint32_t context_capability_of(CUdevice device) {
     int major = driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
     int minor = driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     return (uint32_t)(10 * major + minor);
@@ -45,7 +45,7 @@ static Context *add(CUcontext handle) {
         return NULL;
     }
     context->handle = handle;
-    context->capability = capability_of(context->device);
+    context->capability = context_capability_of(context->device);
     context->next = contexts;
     contexts = context;
     context_count++;
@@ -68,19 +68,19 @@ Context *context_get(CUcontext handle) {
     return context;
 }
 
-static CUcontext current_handle(void) {
+CUcontext context_current_handle(void) {
     CUcontext handle = NULL;
     return DRIVER_ASK(cuCtxGetCurrent, &handle) == CUDA_SUCCESS ? handle : NULL;
 }
 
 Context *context_current(void) {
-    return context_get(current_handle());
+    return context_get(context_current_handle());
 }
 
 /* With one context there is no need to ask. Should the stream be of one that we have not met, the
  * driver refuses the twin and the original runs. */
 CUcontext context_of_stream(CUstream stream) {
-    CUcontext current = current_handle(), own = NULL;
+    CUcontext current = context_current_handle(), own = NULL;
     bool is_default = !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
     if (is_default || (current && context_count <= 1))
         return current;

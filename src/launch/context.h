@@ -33,6 +33,10 @@ typedef struct Context {
 Context *context_get(CUcontext handle);
 Context *context_current(void);
 
+/* These only ask the driver, and give NULL or 0 if there is no such context or device. */
+CUcontext context_current_handle(void);
+uint32_t context_capability_of(CUdevice device);
+
 /* The context in which a launch into this stream would run, or NULL. */
 CUcontext context_of_stream(CUstream stream);
 

@@ -2,6 +2,7 @@
 
 #include "base/toolkit.h"
 #include "instrument/account.h"
+#include "launch/faults/diagnose_object.h"
 #include "memory/thread.h"
 #include "report/explanation.h"
 #include "report/settings.h"
@@ -46,12 +47,8 @@ static void place_access(ReportUnproved *access, const TwinInfo *info, uint32_t 
 
 static ReportUnproved describe(const Question *question, const TwinInfo *info,
                                const OpenAccess *open) {
-    static const ReportAccess accesses[] = {[TWIN_READ] = REPORT_READ,
-                                            [TWIN_WRITE] = REPORT_WRITE,
-                                            [TWIN_ATOMIC] = REPORT_ATOMIC,
-                                            [TWIN_FREE] = REPORT_FREE};
     ReportUnproved access = {
-        .access = accesses[open->access],
+        .access = diagnose_access_kind(open->access),
         .is_hoisted = open->is_hoisted,
         .reason = open->cause ?: question->obstacle ?: open->hint ?: "the proof could not bound it",
         .ptx_line = open->ptx_line,

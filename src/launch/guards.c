@@ -3,18 +3,10 @@
 #include "launch/annotations/permissions.h"
 #include "launch/faults/diagnose_part.h"
 
-#include <string.h>
-
-static uint64_t value_of(const TwinWord *word, void *const *arguments) {
-    uint64_t value;
-    memcpy(&value, (const char *)arguments[word->param] + word->offset, sizeof value);
-    return value;
-}
-
 bool guards_are_needed(const Instance *instance, Viewer viewer, const TwinInfo *info,
                        void *const *arguments) {
     VEC_EACH (word, info->words)
-        if (permissions_denied(viewer, instance->context->device, value_of(word, arguments)))
+        if (permissions_denied(viewer, instance->context->device, arguments_word(word, arguments)))
             return true;
     return false;
 }
@@ -29,7 +21,7 @@ void guards_apply(Plan *plan, Viewer viewer, void *const *arguments) {
         has_gap |= word == HISTORY_NO_WORD;
         if (word == HISTORY_NO_WORD || !range->size || range->base & TWIN_RANGE_MARK)
             continue;
-        uint64_t pointer = value_of(&info->words.items[word], arguments);
+        uint64_t pointer = arguments_word(&info->words.items[word], arguments);
         uint64_t denied = permissions_denied(viewer, device, pointer);
         /* A root on a seam may do what either part allows. */
         if (plan->past.roots_on_seams >> i & 1)

@@ -194,13 +194,9 @@ static bool is_on_seam(const Fault *fault, const TwinSite *site) {
 
 static void report_site(const Twin *twin, const Fault *fault, const TwinSite *site,
                         uint64_t address, bool is_forbidden) {
-    static const ReportAccess accesses[] = {[TWIN_READ] = REPORT_READ,
-                                            [TWIN_WRITE] = REPORT_WRITE,
-                                            [TWIN_ATOMIC] = REPORT_ATOMIC,
-                                            [TWIN_FREE] = REPORT_FREE};
     const TwinInfo *info = &twin->code.info;
     ReportFrame frames[MAX_FRAMES];
-    ReportError error = {.access = accesses[site->access],
+    ReportError error = {.access = diagnose_access_kind(site->access),
                          .address = address,
                          .kernel = twin->name,
                          .frames = frames,

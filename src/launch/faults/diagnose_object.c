@@ -11,6 +11,14 @@ ReportStack diagnose_stack(StackId id) {
     return stack;
 }
 
+ReportAccess diagnose_access_kind(TwinAccess access) {
+    static const ReportAccess accesses[] = {[TWIN_READ] = REPORT_READ,
+                                            [TWIN_WRITE] = REPORT_WRITE,
+                                            [TWIN_ATOMIC] = REPORT_ATOMIC,
+                                            [TWIN_FREE] = REPORT_FREE};
+    return accesses[access];
+}
+
 static ReportSpace space_of(ObjectKind kind) {
     switch (kind) {
     case OBJECT_MANAGED:

@@ -3,11 +3,13 @@
 #define WARPSAN_LAUNCH_FAULTS_DIAGNOSE_OBJECT_H
 
 #include "abi/fault.h"
+#include "abi/twin.h"
 #include "memory/heap.h"
 #include "memory/objects.h"
 #include "report/record.h"
 
 ReportStack diagnose_stack(StackId id);
+ReportAccess diagnose_access_kind(TwinAccess access);
 
 /* Fills in the space, the object, and the stacks of its allocation and, if it is freed, its free.
  */

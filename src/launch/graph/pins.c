@@ -98,9 +98,8 @@ void pins_file_now(uint64_t key, const TwinInfo *info, void *const *arguments) {
     Pins *pins = malloc(size_of(info->words.count));
     uint32_t count = 0;
     for (uint32_t i = 0; pins && i < info->words.count; i++) {
-        const TwinWord *word = &info->words.items[i];
         Pin *pin = &pins->items[count];
-        memcpy(&pin->address, (char *)arguments[word->param] + word->offset, sizeof pin->address);
+        pin->address = arguments_word(&info->words.items[i], arguments);
         count += pins_around_now(pin->address, &pin->around);
     }
     if (pins)

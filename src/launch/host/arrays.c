@@ -43,13 +43,11 @@ static void put(const void *handle, Array *array) {
 void arrays_add(const void *handle, const CUDA_ARRAY3D_DESCRIPTOR *shape) {
     uint64_t row =
         span_multiply(shape->Width, span_element_size(shape->Format, shape->NumChannels));
-    CUcontext context = NULL;
-    DRIVER_ASK(cuCtxGetCurrent, &context);
     Array *array = malloc(sizeof *array);
     if (array)
         *array = (Array){
             .handle = handle,
-            .context = context,
+            .context = context_current_handle(),
             .size = span_multiply(row, span_multiply(shape->Height ?: 1, shape->Depth ?: 1)),
             .allocated_at = stack_capture(),
             .holders = 1};

@@ -2,6 +2,7 @@
 
 #include "instrument/handles.h"
 #include "launch/annotations/permissions.h"
+#include "launch/context.h"
 #include "launch/faults/diagnose_object.h"
 #include "launch/host/arrays.h"
 #include "launch/host/span.h"
@@ -49,12 +50,6 @@ static const char *noun_of(bool is_surface) {
     return is_surface ? "surface object" : "texture object";
 }
 
-static CUcontext current_context(void) {
-    CUcontext context = NULL;
-    DRIVER_ASK(cuCtxGetCurrent, &context);
-    return context;
-}
-
 static View **find_link(View **link, CUcontext context, bool is_surface) {
     while (*link && ((*link)->context != context || (*link)->is_surface != is_surface))
         link = &(*link)->next;
@@ -87,7 +82,7 @@ static void free_view(View *view) {
 void views_add(uint64_t handle, bool is_surface, const CUDA_RESOURCE_DESC *resource) {
     if (!handle || handle > UINT32_MAX)
         return;
-    View model = {.context = current_context(),
+    View model = {.context = context_current_handle(),
                   .handle = handle,
                   .is_surface = is_surface,
                   .created_at = stack_capture()};
@@ -133,7 +128,7 @@ static void forget_destroyed(uint64_t handle, uint64_t number) {
 }
 
 void views_remove(uint64_t handle, bool is_surface) {
-    CUcontext context = current_context();
+    CUcontext context = context_current_handle();
     StackId stack = stack_capture();
     thread_lock(&lock);
     View *first = index_get(&views, handle), *view = *find_link(&first, context, is_surface);
@@ -298,9 +293,7 @@ bool views_diagnose(const TwinInfo *info, const TwinSite *site, ReportError *err
         return false;
     error->kind = suspect.error.kind;
     error->space = suspect.error.space;
-    error->access = use->access == TWIN_READ    ? REPORT_READ
-                    : use->access == TWIN_WRITE ? REPORT_WRITE
-                                                : REPORT_ATOMIC;
+    error->access = diagnose_access_kind(use->access);
     error->address = suspect.error.address;
     error->size = suspect.error.kind == REPORT_OUT_OF_BOUNDS ? suspect.error.size : 0;
     error->ptx_text = info->strings.items + use->ptx_text;

@@ -2,6 +2,7 @@
 
 #include "abi/pointers.h"
 #include "image/fatbin.h"
+#include "launch/context.h"
 #include "launch/twins/whole.h"
 #include "ptx/read.h"
 #include "ptx/write.h"
@@ -27,18 +28,11 @@ static bool give_up(Amendment *amendment, const char *obstacle, const char *reme
     return false;
 }
 
-/* 0 for a device that does not exist. */
-static uint32_t capability_of(CUdevice device) {
-    int major = driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-    int minor = driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    return (uint32_t)(10 * major + minor);
-}
-
 static bool devices_are_alike(uint32_t capability) {
     enum { MAX_DEVICES = 64 };
     uint32_t other = capability;
     for (CUdevice device = 1; other == capability && device < MAX_DEVICES; device++)
-        other = capability_of(device);
+        other = context_capability_of(device);
     return !other || other == capability;
 }
 
@@ -204,7 +198,7 @@ static bool is_needed(const Image *image, uint32_t capability) {
 
 static Amendment amend(const void *data, size_t size, const uint32_t *input) {
     Amendment amendment = {0};
-    Job job = {&amendment, source_device(capability_of(0)), .weight = 0};
+    Job job = {&amendment, source_device(context_capability_of(0)), .weight = 0};
     Image image;
     if (!job.device.capability || !image_open(&image, data, size, &(Error){0}) ||
         (!input && !is_needed(&image, job.device.capability)))
@@ -248,8 +242,7 @@ Amendment amend_input(CUjitInputType type, const void *data, size_t size, uint32
 }
 
 static CUresult compile_now(CUlibrary library) {
-    CUcontext context = NULL;
-    if (DRIVER_ASK(cuCtxGetCurrent, &context) != CUDA_SUCCESS || !context)
+    if (!context_current_handle())
         return CUDA_SUCCESS;
     CUmodule module;
     DriverScope scope = driver_enter(NULL);

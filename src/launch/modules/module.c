@@ -18,10 +18,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Index handles;
 static Module *modules = &unseen;
 
-static CUcontext current_context(void) {
-    return context_of_stream(NULL);
-}
-
 static Handle *find(const void *handle) {
     thread_lock(&lock);
     Handle *record = index_get(&handles, (uintptr_t)handle);
@@ -76,13 +72,13 @@ static void add_module(void *handle, CUcontext context, Source *source) {
 void module_loaded(CUmodule module, const void *image, SourceOptions options) {
     Source source;
     source_from_memory(&source, image, false, options);
-    add_module(module, current_context(), &source);
+    add_module(module, context_current_handle(), &source);
 }
 
 void module_loaded_file(CUmodule module, const char *path) {
     Source source;
     source_from_file(&source, path, (SourceOptions){0});
-    add_module(module, current_context(), &source);
+    add_module(module, context_current_handle(), &source);
 }
 
 void module_library_loaded(CUlibrary library, const void *image, SourceOptions options,
@@ -127,7 +123,7 @@ void module_add_kernel(CUlibrary library, CUkernel kernel, const char *name) {
 
 void module_add_function(CUmodule module, CUfunction function, const char *name) {
     const Handle *owner = find(module);
-    add(owner_of(module), function, owner ? owner->context : current_context(), name);
+    add(owner_of(module), function, owner ? owner->context : context_current_handle(), name);
 }
 
 Handle *module_find_kernel(void *function) {
@@ -139,7 +135,7 @@ Handle *module_find_kernel(void *function) {
     CUlibrary library = NULL;
     if (DRIVER_ASK(cuFuncGetModule, &module, function) == CUDA_SUCCESS &&
         DRIVER_ASK(cuFuncGetName, &name, function) == CUDA_SUCCESS && name)
-        return add(owner_of(module), function, current_context(), name);
+        return add(owner_of(module), function, context_current_handle(), name);
     if (DRIVER_ASK(cuKernelGetName, &name, function) != CUDA_SUCCESS || !name)
         return NULL;
     DRIVER_CALL(cuKernelGetLibrary, &library, function);
@@ -147,13 +143,13 @@ Handle *module_find_kernel(void *function) {
 }
 
 void module_add_library_module(CUlibrary library, CUmodule module) {
-    add(owner_of(library), module, current_context(), "");
+    add(owner_of(library), module, context_current_handle(), "");
 }
 
 void module_add_kernel_function(CUkernel kernel, CUfunction function) {
     const Handle *record = module_find_kernel(kernel);
     if (record)
-        add(record->module, function, current_context(), record->name);
+        add(record->module, function, context_current_handle(), record->name);
 }
 
 void module_set_cache_config(void *function, CUfunc_cache config) {

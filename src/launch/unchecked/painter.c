@@ -1,11 +1,11 @@
 #include "launch/unchecked/painter.h"
 
+#include "base/clock.h"
 #include "memory/slack.h"
 #include "memory/store.h"
 
 #include <sched.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     MAX_REDZONE = 4096,
@@ -20,9 +20,7 @@ enum {
 };
 
 int64_t painter_clock_us(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    return clock_ns() / 1000;
 }
 
 static uint32_t clamp(uint64_t bytes) {

@@ -14,9 +14,6 @@
 
 enum { MAX_PARAMETERS = 1024, DESCRIPTION_BYTES = 1024 };
 
-/* The driver places nothing lower, while most integers are. */
-#define LOWEST_POINTER (UINT64_C(1) << 32)
-
 /* The lock is held with no other. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Index signatures; /* by their hashes */
@@ -75,29 +72,17 @@ static void scan(PointerVisitor *visit, void *data, const char *value, Parameter
     for (size_t at = -parameter.offset % sizeof word; at + sizeof word <= parameter.size;
          at += sizeof word) {
         memcpy(&word, value + at, sizeof word);
-        if (word >= LOWEST_POINTER && word < ADDRESS_LIMIT)
+        if (word >= LOWEST_FOREIGN && word < ADDRESS_LIMIT)
             visit(data, word, argument);
     }
 }
 
-/* The arguments of a launch that passes them in one block. */
-static const char *find_block(void *const *extra, size_t *size) {
-    const char *block = NULL;
-    for (*size = 0; extra && *extra != CU_LAUNCH_PARAM_END; extra += 2) {
-        if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            block = extra[1];
-        else if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1])
-            *size = *(const size_t *)extra[1];
-        else
-            return NULL;
-    }
-    return block;
-}
-
 void signature_each_pointer(const Signature *signature, void *const *arguments, void *const *extra,
                             PointerVisitor *visit, void *data) {
+    char *block;
     size_t size;
-    const char *block = find_block(extra, &size);
+    if (!arguments_find_buffer(extra, &block, &size))
+        return;
     for (uint32_t i = 0; i < signature->count; i++) {
         Parameter parameter = signature->parameters[i];
         if (block && (size_t)parameter.offset + parameter.size <= size)
