@@ -1,5 +1,6 @@
 #include "cli/doctor.h"
 
+#include "base/number.h"
 #include "base/toolkit.h"
 #include "cli/binary.h"
 #include "cli/compile.h"
@@ -66,7 +67,7 @@ static void count_modules(Tally *tally, ImageSpan row, unsigned linked_left) {
                 !stands_for_nothing(&image, &linked_left))
                 count_module(tally, &image);
         }
-        at += (image.size + FATBIN_ALIGNMENT - 1) / FATBIN_ALIGNMENT * FATBIN_ALIGNMENT;
+        at += round_up(image.size, FATBIN_ALIGNMENT);
     }
 }
 

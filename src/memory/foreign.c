@@ -107,6 +107,12 @@ void foreign_release(Foreign *object, StackId stack) {
     foreign_remove(object);
 }
 
+void foreign_release_alias(const Foreign *object, StackId stack) {
+    Foreign *alias = object->alias ? foreign_at(object->alias) : NULL;
+    if (alias && alias->unlisted)
+        foreign_release(alias, stack);
+}
+
 Object foreign_describe(const Foreign *object) {
     bool freed = shadow_is_freed(&object->record);
     bool outlives_context = object->kind == OBJECT_POOL || object->kind == OBJECT_GRAPH;

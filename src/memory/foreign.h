@@ -47,6 +47,9 @@ void foreign_update(Foreign *object);
 void foreign_release(Foreign *object, StackId stack);
 void foreign_remove(Foreign *object);
 
+/* Releases the object that stands at the device's address for this one, if there is one. */
+void foreign_release_alias(const Foreign *object, StackId stack);
+
 /* Redzones count. */
 Foreign *foreign_at(uint64_t address);
 Foreign *foreign_first_in(uint64_t start, uint64_t end);

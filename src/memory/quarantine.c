@@ -158,9 +158,8 @@ static Foreign *end_free(const Inmate *inmate, CUresult result) {
     }
     if (object && object->kind == OBJECT_POOL)
         pools_count(inmate->pool, -(int64_t)object->record.size);
-    Foreign *alias = object && object->alias ? foreign_at(object->alias) : NULL;
-    if (alias && alias->unlisted)
-        foreign_release(alias, object->freed_at);
+    if (object)
+        foreign_release_alias(object, object->freed_at);
     return object;
 }
 

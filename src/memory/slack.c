@@ -74,8 +74,5 @@ bool slack_is_in_use(void) {
 }
 
 uint64_t slack_generation(void) {
-    thread_lock(&heap.lock);
-    uint64_t serial = heap.serial;
-    thread_unlock(&heap.lock);
-    return serial;
+    return heap.serial;
 }

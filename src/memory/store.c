@@ -1,5 +1,6 @@
 #include "memory/store.h"
 
+#include "base/number.h"
 #include "memory/thread.h"
 
 #include <stdatomic.h>
@@ -76,7 +77,7 @@ static uint64_t new_pinned_block(Store *store, size_t bytes) {
 
 static uint64_t take(Store *store, StoreBlock *block, size_t bytes,
                      uint64_t (*new_block)(Store *, size_t)) {
-    bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    bytes = round_up(bytes, ALIGNMENT);
     thread_lock(&store->lock);
     uint64_t piece = block->next;
     if (bytes <= block->end - block->next) {
@@ -103,12 +104,15 @@ void *store_pinned(Store *store, size_t bytes) {
     return (void *)(uintptr_t)take(store, &store->pinned, bytes, new_pinned_block);
 }
 
-CUresult store_upload(Store *store, CUdeviceptr to, const void *from, size_t bytes) {
+static CUresult copy(Store *store, CUdeviceptr on_device, void *on_host, size_t bytes,
+                     bool uploads) {
     thread_lock(&store->lock);
     DriverScope scope = driver_enter(store->context);
     CUresult result = open_stream(store);
     if (result == CUDA_SUCCESS)
-        result = DRIVER_CALL(cuMemcpyHtoDAsync_v2, to, from, bytes, store->stream);
+        result = uploads
+                     ? DRIVER_CALL(cuMemcpyHtoDAsync_v2, on_device, on_host, bytes, store->stream)
+                     : DRIVER_CALL(cuMemcpyDtoHAsync_v2, on_host, on_device, bytes, store->stream);
     if (result == CUDA_SUCCESS)
         result = DRIVER_CALL(cuStreamSynchronize, store->stream);
     driver_leave(scope);
@@ -116,17 +120,12 @@ CUresult store_upload(Store *store, CUdeviceptr to, const void *from, size_t byt
     return result;
 }
 
+CUresult store_upload(Store *store, CUdeviceptr to, const void *from, size_t bytes) {
+    return copy(store, to, (void *)from, bytes, true);
+}
+
 CUresult store_download(Store *store, void *to, CUdeviceptr from, size_t bytes) {
-    thread_lock(&store->lock);
-    DriverScope scope = driver_enter(store->context);
-    CUresult result = open_stream(store);
-    if (result == CUDA_SUCCESS)
-        result = DRIVER_CALL(cuMemcpyDtoHAsync_v2, to, from, bytes, store->stream);
-    if (result == CUDA_SUCCESS)
-        result = DRIVER_CALL(cuStreamSynchronize, store->stream);
-    driver_leave(scope);
-    thread_unlock(&store->lock);
-    return result;
+    return copy(store, from, to, bytes, false);
 }
 
 CUresult store_context_failure(Store *store) {

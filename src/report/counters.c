@@ -1,6 +1,7 @@
 #include "report/counters.h"
 
 #include "base/map.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "report/channel.h"
 #include "report/guard.h"
@@ -43,8 +44,7 @@ void report_counters_watch_forks(void) {
 }
 
 static ReportCounter *add_record(const Text *key) {
-    size_t size = sizeof(ReportCountRecord) + key->length - 1;
-    size = (size + RECORD_ALIGNMENT - 1) / RECORD_ALIGNMENT * RECORD_ALIGNMENT;
+    size_t size = round_up(sizeof(ReportCountRecord) + key->length - 1, RECORD_ALIGNMENT);
     if (size > free_bytes) {
         size_t file_bytes = size > FILE_BYTES ? size : FILE_BYTES;
         char *mapping = size <= MAX_RECORD_BYTES ? report_channel_map_counts(file_bytes) : NULL;

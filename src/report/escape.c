@@ -96,10 +96,13 @@ void report_add_utf8(Text *text, const char *string) {
     }
 }
 
-void report_add_path(Text *text, const char *path) {
+const char *report_path_from_here(const char *path) {
     char here[PATH_MAX];
     size_t length = getcwd(here, sizeof here) ? strlen(here) : 0;
-    if (length > 1 && !strncmp(path, here, length) && path[length] == '/')
-        path += length + 1;
-    report_add_printable(text, path);
+    bool is_below = length > 1 && !strncmp(path, here, length) && path[length] == '/';
+    return is_below ? path + length + 1 : path;
+}
+
+void report_add_path(Text *text, const char *path) {
+    report_add_printable(text, report_path_from_here(path));
 }

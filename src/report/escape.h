@@ -15,7 +15,8 @@ void report_add_lines(Text *text, const char *lines);
  */
 void report_add_name(Text *text, const char *name);
 
-/* As report_add_printable. A path below the current directory is shown from there. */
+/* A path below the current directory is given from there. The second adds that, made printable. */
+const char *report_path_from_here(const char *path);
 void report_add_path(Text *text, const char *path);
 
 /* Appends `string` with each byte of bad UTF-8 replaced by U+FFFD. */

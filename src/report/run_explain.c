@@ -16,10 +16,6 @@ static json_int_t number(const json_t *object, const char *name) {
     return json_integer_value(json_object_get(object, name));
 }
 
-static const char *string(const json_t *object, const char *name) {
-    return json_string_value(json_object_get(object, name)) ?: "";
-}
-
 static bool ran_own_kernel(const json_t *outcome) {
     return json_is_true(json_object_get(outcome, "own_kernel"));
 }
@@ -41,7 +37,7 @@ static int compare_numbers(const json_t *first, const json_t *second, const char
 }
 
 static int compare_strings(const json_t *first, const json_t *second, const char *name) {
-    return strcmp(string(first, name), string(second, name));
+    return strcmp(report_json_text(first, name), report_json_text(second, name));
 }
 
 static int compare_lines(const json_t *first, const json_t *second) {
@@ -95,7 +91,7 @@ static void add_explanation(json_t *outcomes, json_t *unproved, const json_t *ex
     const json_t *entries = json_object_get(explanation, "unproved");
     for (size_t index = 0; index < json_array_size(entries); index++) {
         json_t *entry = json_array_get(entries, index);
-        *(strcmp(string(entry, "check"), "hoisted") ? &checked : &hoisted) +=
+        *(strcmp(report_json_text(entry, "check"), "hoisted") ? &checked : &hoisted) +=
             number(entry, "count");
         add_launches(unproved, entry, launches);
     }
@@ -158,8 +154,8 @@ static void write_outcome(Text *text, const json_t *outcome) {
 }
 
 static void write_line(Text *text, const char *lead, const json_t *place) {
-    const char *file = string(place, "file");
-    const char *source = string(place, *file ? "source" : "ptx_source");
+    const char *file = report_json_text(place, "file");
+    const char *source = report_json_text(place, *file ? "source" : "ptx_source");
     text_add(text, lead);
     if (*file) {
         report_add_path(text, toolkit_owns_file(file) ? basename(file) : file);
@@ -174,14 +170,14 @@ static void write_line(Text *text, const char *lead, const json_t *place) {
 
 static void write_accesses(Text *text, const json_t *entry, uint64_t all_launches) {
     json_int_t count = number(entry, "count");
-    text_format(text, "      %lld %s%s %s", count, string(entry, "access"), count == 1 ? "" : "s",
-                string(entry, "check"));
+    text_format(text, "      %lld %s%s %s", count, report_json_text(entry, "access"),
+                count == 1 ? "" : "s", report_json_text(entry, "check"));
     if ((uint64_t)number(entry, "launches") != all_launches) {
         text_add(text, " in ");
         write_launches(text, (uint64_t)number(entry, "launches"));
     }
     text_add(text, ": ");
-    report_add_printable(text, string(entry, "reason"));
+    report_add_printable(text, report_json_text(entry, "reason"));
     text_add(text, "\n");
 }
 
@@ -190,7 +186,7 @@ static void write_unproved(Text *text, const json_t *entries, uint64_t all_launc
     for (size_t index = 0; index < json_array_size(entries); index++) {
         const json_t *entry = json_array_get(entries, index);
         bool is_new = !index || compare_places(entry, json_array_get(entries, index - 1));
-        bool by_ptx = !*string(entry, "file");
+        bool by_ptx = !*report_json_text(entry, "file");
         ptx_lines += by_ptx && is_new;
         if (by_ptx && ptx_lines > SHOWN_PTX_LINES)
             continue;
@@ -253,7 +249,8 @@ static bool write_kernel(Text *text, const ReportRun *run, const ReportKernel *k
     }
     text_free(&rows);
     write_unproved(text, unproved, kernel->totals[REPORT_CHECKED] + kernel->totals[REPORT_PROVED]);
-    bool lacks_lines = json_array_size(unproved) && !*string(json_array_get(unproved, 0), "file");
+    bool lacks_lines =
+        json_array_size(unproved) && !*report_json_text(json_array_get(unproved, 0), "file");
     json_decref(explanation);
     return lacks_lines;
 }

@@ -1,19 +1,15 @@
 /* SARIF, for code review. */
 #include "base/version.h"
+#include "report/escape.h"
 #include "report/exports.h"
 #include "report/json.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Reviews want paths from the repository's root, which is where CI runs. */
 static json_t *artifact(const char *path) {
-    char here[PATH_MAX];
-    size_t length = getcwd(here, sizeof here) ? strlen(here) : 0;
-    if (length > 1 && !strncmp(path, here, length) && path[length] == '/')
-        path += length + 1;
+    path = report_path_from_here(path);
     while (!strncmp(path, "./", 2))
         path += 2;
     Text uri = {0};

@@ -85,9 +85,7 @@ static CUresult end_native_free(NativeFree call, CUresult result) {
     foreign_lock();
     Foreign *object = foreign_again(call.address, call.serial);
     if (object && object->kind != OBJECT_GRAPH) {
-        Foreign *alias = object->alias ? foreign_at(object->alias) : NULL;
-        if (alias && alias->unlisted)
-            foreign_release(alias, call.stack);
+        foreign_release_alias(object, call.stack);
         foreign_release(object, call.stack);
     }
     foreign_unlock();
