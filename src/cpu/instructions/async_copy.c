@@ -65,12 +65,10 @@ static bool copy_bulk(CpuWarp *warp, const CpuOp *op, unsigned lane, uint64_t to
     if ((to | from | size) % 16)
         return cpu_fault(warp, op, lane, CPU_MISALIGNED,
                          "misaligned bulk copy of %lu bytes from %#lx to %#lx", size, from, to);
-    uint8_t *target = cpu_locate_range(warp, lane, copy->to.space, to, size, CPU_WRITE);
-    uint8_t *source = cpu_locate_range(warp, lane, copy->from.space, from, size, CPU_READ);
-    if (!target)
-        return cpu_fault_address(warp, op, lane, copy->to.space, to, size, CPU_WRITE);
-    if (!source)
-        return cpu_fault_address(warp, op, lane, copy->from.space, from, size, CPU_READ);
+    uint8_t *target = cpu_reach(warp, op, lane, copy->to.space, to, size, CPU_WRITE);
+    uint8_t *source = cpu_reach(warp, op, lane, copy->from.space, from, size, CPU_READ);
+    if (!target || !source)
+        return false;
     if (op->scalar)
         cpu_reduce(op, target, source, size);
     else

@@ -59,13 +59,11 @@ static uint64_t take_error(Request *request) {
 /* Through the pointer that is the first argument. */
 static uint64_t answer(Request *request, uint64_t value, size_t size) {
     uint64_t address = argument(request, 0);
-    uint8_t *to =
-        cpu_locate_range(request->warp, request->lane, PTX_SPACE_GENERIC, address, size, CPU_WRITE);
+    uint8_t *to = cpu_reach(request->warp, request->op, request->lane, PTX_SPACE_GENERIC, address,
+                            size, CPU_WRITE);
     if (to)
         memcpy(to, &value, size);
-    else
-        request->has_faulted = !cpu_fault_address(request->warp, request->op, request->lane,
-                                                  PTX_SPACE_GENERIC, address, size, CPU_WRITE);
+    request->has_faulted = !to;
     return SUCCESS;
 }
 

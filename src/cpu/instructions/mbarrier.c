@@ -101,9 +101,9 @@ bool cpu_signal_send(CpuWarp *warp, const CpuOp *op, const CpuFrame *frame, unsi
         cpu_signal_move(signal, cpu_lane_address(frame, &signal->barrier, lane), rank);
     if (address % sizeof(State))
         return cpu_fault(warp, op, lane, CPU_MISALIGNED, "misaligned mbarrier at %#lx", address);
-    uint8_t *state = cpu_locate_range(warp, lane, space, address, sizeof(State), CPU_READ_WRITE);
+    uint8_t *state = cpu_reach(warp, op, lane, space, address, sizeof(State), CPU_READ_WRITE);
     if (!state)
-        return cpu_fault_address(warp, op, lane, space, address, sizeof(State), CPU_READ_WRITE);
+        return false;
     apply((State *)state, COMPLETE, bytes);
     warp->polled = true;
     return true;

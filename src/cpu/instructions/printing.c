@@ -16,11 +16,10 @@ typedef struct Arguments {
 } Arguments;
 
 static bool read_bytes(const CpuPrinter *printer, uint64_t address, void *to, size_t size) {
-    const uint8_t *bytes =
-        cpu_locate_range(printer->warp, printer->lane, PTX_SPACE_GENERIC, address, size, CPU_READ);
+    const uint8_t *bytes = cpu_reach(printer->warp, printer->op, printer->lane, PTX_SPACE_GENERIC,
+                                     address, size, CPU_READ);
     if (!bytes)
-        return cpu_fault_address(printer->warp, printer->op, printer->lane, PTX_SPACE_GENERIC,
-                                 address, size, CPU_READ);
+        return false;
     memcpy(to, bytes, size);
     return true;
 }

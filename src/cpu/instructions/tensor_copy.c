@@ -62,17 +62,17 @@ static bool copy_box(CpuWarp *warp, const CpuOp *op, unsigned lane, const Box *b
     unsigned near = copy->stores ? CPU_READ : CPU_WRITE, far = CPU_READ_WRITE ^ near;
     for (uint64_t n = 0; n < box->elements; n++) {
         uint64_t place = swizzled(tile + n * size, box->map.swizzle), address;
-        uint8_t *shared = cpu_locate_range(warp, lane, copy->tile.space, place, size, near);
+        uint8_t *shared = cpu_reach(warp, op, lane, copy->tile.space, place, size, near);
         if (!shared)
-            return cpu_fault_address(warp, op, lane, copy->tile.space, place, size, near);
+            return false;
         if (!find_element(box, n, &address)) {
             if (!copy->stores)
                 memset(shared, 0, size);
             continue;
         }
-        uint8_t *global = cpu_locate_range(warp, lane, PTX_SPACE_GLOBAL, address, size, far);
+        uint8_t *global = cpu_reach(warp, op, lane, PTX_SPACE_GLOBAL, address, size, far);
         if (!global)
-            return cpu_fault_address(warp, op, lane, PTX_SPACE_GLOBAL, address, size, far);
+            return false;
         memcpy(copy->stores ? global : shared, copy->stores ? shared : global, size);
     }
     return true;
@@ -87,10 +87,9 @@ static bool run_lane(CpuWarp *warp, const CpuOp *op, const CpuFrame *frame, unsi
                          "misaligned tensor copy with its map at %#lx and its tile at %#lx", at,
                          tile);
     Box box;
-    const uint8_t *map =
-        cpu_locate_range(warp, lane, copy->map.space, at, sizeof box.map, CPU_READ);
+    const uint8_t *map = cpu_reach(warp, op, lane, copy->map.space, at, sizeof box.map, CPU_READ);
     if (!map)
-        return cpu_fault_address(warp, op, lane, copy->map.space, at, sizeof box.map, CPU_READ);
+        return false;
     memcpy(&box.map, map, sizeof box.map);
     uint32_t size = cpu_tensor_element_bytes(&box.map);
     if (box.map.last_axis + 1U != copy->rank || !size)

@@ -32,8 +32,5 @@ uint8_t *cpu_locate_texel(CpuWarp *warp, const CpuOp *op, unsigned lane, const C
                           const int64_t at[3], uint64_t size, unsigned access) {
     uint64_t row = (uint64_t)at[2] * texels->size[1] + (uint64_t)at[1];
     uint64_t address = texels->start + row * texels->pitch + (uint64_t)at[0];
-    uint8_t *texel = cpu_locate_range(warp, lane, PTX_SPACE_GLOBAL, address, size, access);
-    if (!texel)
-        cpu_fault_address(warp, op, lane, PTX_SPACE_GLOBAL, address, size, access);
-    return texel;
+    return cpu_reach(warp, op, lane, PTX_SPACE_GLOBAL, address, size, access);
 }

@@ -65,9 +65,9 @@ static bool run_transfer(CpuWarp *warp, const CpuOp *op, CpuFrame *frame, uint32
                  place = i % transfer->line_length;
         uint64_t address =
             start + size * (transfer->across ? place * stride + line : line * stride + place);
-        uint8_t *bytes = cpu_locate_range(warp, i / length, space, address, size, transfer->access);
+        uint8_t *bytes = cpu_reach(warp, op, i / length, space, address, size, transfer->access);
         if (!bytes)
-            return cpu_fault_address(warp, op, i / length, space, address, size, transfer->access);
+            return false;
         uint64_t bits = cpu_fragment_bits(frame, fragment, i / length, i % length);
         if (transfer->access == CPU_WRITE) {
             memcpy(bytes, &bits, size);

@@ -66,9 +66,12 @@ static bool fault(const CpuWarp *warp, const CpuOp *op, unsigned lane, CpuOutcom
                      space == PTX_SPACE_GENERIC ? "generic" : ptx_space_names[space], address);
 }
 
-bool cpu_fault_address(const CpuWarp *warp, const CpuOp *op, unsigned lane, PtxSpace space,
-                       uint64_t address, uint64_t size, unsigned access) {
-    return fault(warp, op, lane, CPU_ILLEGAL_ADDRESS, space, address, size, access);
+uint8_t *cpu_reach(const CpuWarp *warp, const CpuOp *op, unsigned lane, PtxSpace space,
+                   uint64_t address, uint64_t size, unsigned access) {
+    uint8_t *bytes = cpu_locate_range(warp, lane, space, address, size, access);
+    if (!bytes)
+        fault(warp, op, lane, CPU_ILLEGAL_ADDRESS, space, address, size, access);
+    return bytes;
 }
 
 static bool locate_each(CpuWarp *warp, const CpuOp *op, const CpuFrame *frame, uint32_t lanes,
@@ -78,8 +81,8 @@ static bool locate_each(CpuWarp *warp, const CpuOp *op, const CpuFrame *frame, u
         uint64_t at = cpu_lane_address(frame, address, lane);
         if (at & (size - 1))
             return fault(warp, op, lane, CPU_MISALIGNED, address->space, at, size, access);
-        if (!(pointers[lane] = cpu_locate_range(warp, lane, address->space, at, size, access)))
-            return cpu_fault_address(warp, op, lane, address->space, at, size, access);
+        if (!(pointers[lane] = cpu_reach(warp, op, lane, address->space, at, size, access)))
+            return false;
     }
     CPU_EACH_LANE (lane, ~lanes)
         pointers[lane] = pointers[cpu_first_lane(lanes)];

@@ -20,8 +20,8 @@ uint64_t cpu_lane_address(const CpuFrame *frame, const CpuAddress *address, unsi
 uint8_t *cpu_locate_range(const CpuWarp *warp, unsigned lane, PtxSpace space, uint64_t address,
                           uint64_t size, unsigned access);
 
-/* Records that cpu_locate_range found nothing. */
-bool cpu_fault_address(const CpuWarp *warp, const CpuOp *op, unsigned lane, PtxSpace space,
-                       uint64_t address, uint64_t size, unsigned access);
+/* The same, but NULL also records the fault. */
+uint8_t *cpu_reach(const CpuWarp *warp, const CpuOp *op, unsigned lane, PtxSpace space,
+                   uint64_t address, uint64_t size, unsigned access);
 
 #endif
