@@ -1,4 +1,5 @@
 /* Special registers. The clock counts nanoseconds. */
+#include "base/clock.h"
 #include "cpu/instructions/families.h"
 
 #include <stdlib.h>
@@ -118,7 +119,7 @@ static uint64_t uniform_value(CpuWarp *warp, Special special, uint32_t axis) {
         return launch->grid_workspace;
     default:
         warp->polled = true;
-        return cpu_now_ns() >> (special == TIME_HIGH ? 32 : 0);
+        return clock_ns() >> (special == TIME_HIGH ? 32 : 0);
     }
 }
 

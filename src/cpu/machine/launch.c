@@ -2,6 +2,7 @@
  * only while those it has are polling memory, since they may be waiting for a later one. */
 #include "cpu/machine/state.h"
 
+#include "base/clock.h"
 #include "cpu/machine/threads.h"
 #include "cpu/memory/pool.h"
 
@@ -63,7 +64,7 @@ static bool run_each(CpuWorker *worker, Residents *residents) {
 
 static void work(void *context) {
     CpuGrid *grid = context;
-    CpuWorker worker = {.grid = grid, .looked_ns = cpu_now_ns()};
+    CpuWorker worker = {.grid = grid, .looked_ns = clock_ns()};
     worker.spare_frames = calloc(grid->launch->kernel->codes.count, sizeof(CpuFrame *));
     if (!worker.spare_frames) {
         cpu_fault_out_of_memory(grid);
@@ -100,7 +101,7 @@ CpuOutcome cpu_launch_run(CpuLaunch *launch) {
         .block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2],
         .cluster_blocks = launch->cluster[0] * launch->cluster[1] * launch->cluster[2],
         .constant_base = cpu_pool_base(CPU_POOL_CONSTANT),
-        .started_ns = cpu_now_ns(),
+        .started_ns = clock_ns(),
     };
     launch->message[0] = '\0';
     cpu_threads_share(work, &grid, grid.block_count / grid.cluster_blocks);

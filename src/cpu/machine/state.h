@@ -181,7 +181,6 @@ bool cpu_cluster_start(CpuBlock *const *blocks, uint64_t first_number);
 CpuClusterState cpu_cluster_run(CpuBlock *const *blocks);
 
 /* watch.c */
-uint64_t cpu_now_ns(void);
 void cpu_watch_moved(CpuWorker *worker);
 void cpu_watch_blocks(CpuWorker *worker, CpuBlock *const *blocks, uint32_t count);
 void cpu_watch_end(CpuGrid *grid);

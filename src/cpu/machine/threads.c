@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 enum { MAX_THREADS = 1024 };
@@ -55,16 +54,16 @@ static void *help(void *unused) {
     return unused;
 }
 
-/* The program's signals are for its own threads. Fewer helpers than wanted are only slower. */
-static void start_helpers(uint32_t count) {
+bool cpu_threads_start(void *(*run)(void *)) {
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     pthread_t thread;
-    for (; helpers.started < count && pthread_create(&thread, NULL, help, NULL) == 0;
-         helpers.started++)
+    bool started = pthread_create(&thread, NULL, run, NULL) == 0;
+    if (started)
         pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return started;
 }
 
 /* A second caller works alone rather than wait, since the first one's work may depend on it. */
@@ -72,8 +71,9 @@ static bool offer(void (*work)(void *), void *context, uint32_t places) {
     pthread_mutex_lock(&helpers.lock);
     bool available = !helpers.work;
     if (available) {
-        if (helpers.started < places)
-            start_helpers(places);
+        /* Fewer helpers than wanted are only slower. */
+        while (helpers.started < places && cpu_threads_start(help))
+            helpers.started++;
         helpers.work = work;
         helpers.context = context;
         helpers.places = places;

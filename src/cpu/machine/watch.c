@@ -2,20 +2,14 @@
  *
  * A warp that spins on memory that never changes comes back to the same registers. One that counts
  * or reads the clock does not, and is left to run. */
+#include "base/clock.h"
 #include "cpu/machine/state.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { LOOK_EVERY_MS = 100, PROGRESS_AFTER_MS = 2000, PROGRESS_EVERY_MS = 500, MILLION = 1000000 };
-
-uint64_t cpu_now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 static uint64_t hash_registers(const CpuWarp *warp) {
     uint64_t hash = warp->live;
@@ -79,7 +73,7 @@ static void report_spinning(const CpuBlock *block) {
 
 void cpu_watch_blocks(CpuWorker *worker, CpuBlock *const *blocks, uint32_t count) {
     CpuGrid *grid = worker->grid;
-    uint64_t now = cpu_now_ns();
+    uint64_t now = clock_ns();
     if (now - worker->looked_ns < (uint64_t)LOOK_EVERY_MS * MILLION)
         return;
     worker->looked_ns = now;

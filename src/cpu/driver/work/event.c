@@ -1,7 +1,7 @@
 /* Events. In a capture, one stands for the nodes that came before it. */
 #include "cpu/driver/work/work.h"
 
-#include "cpu/machine/state.h"
+#include "base/clock.h"
 
 struct CUevent_st {
     CpuObject object; /* owned by its context */
@@ -29,7 +29,7 @@ static bool exists(const CpuEventWork *work) {
 
 void cpu_event_complete(const CpuEventWork *work) {
     if (exists(work))
-        work->handle->recorded_ns = cpu_now_ns();
+        work->handle->recorded_ns = clock_ns();
 }
 
 /* A graph is one piece of work, so all of it waits, and its events complete when all of it has. */

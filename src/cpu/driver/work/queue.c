@@ -6,10 +6,10 @@
  * up, and do the calls that synchronise have something to wait for. */
 #include "cpu/driver/work/work.h"
 
+#include "base/clock.h"
 #include "cpu/common/stop.h"
-#include "cpu/machine/state.h"
+#include "cpu/machine/threads.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 enum { LINGER_MS = 20 };
@@ -123,18 +123,10 @@ __attribute__((constructor)) static void prepare_for_forks(void) {
 static void offer_ready_work(void) {
     if (!find_ready())
         return;
-    if (idle_runners) {
+    if (idle_runners)
         pthread_cond_signal(&offered);
-        return;
-    }
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, serve, NULL) != 0)
+    else if (!cpu_threads_start(serve))
         cpu_stop("the CPU device could not start a thread");
-    pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
 static Job *append(CUstream stream) {
@@ -171,8 +163,8 @@ CUresult cpu_queue_add(CUstream stream, CpuWork *work, bool must_finish) {
         run_job(job);
     }
     offer_ready_work();
-    for (uint64_t patient_until = cpu_now_ns() + LINGER_MS * UINT64_C(1000000); !job->done;) {
-        bool lingers = job->run.waiting && cpu_now_ns() >= patient_until;
+    for (int64_t patient_until = clock_ns() + LINGER_MS * INT64_C(1000000); !job->done;) {
+        bool lingers = job->run.waiting && clock_ns() >= patient_until;
         if (!must_finish && (lingers || (left_jobs && !is_ready(job))))
             return leave(job);
         cpu_wait_for_work(LINGER_MS);
