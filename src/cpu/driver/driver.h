@@ -106,6 +106,11 @@ CUcontext cpu_primary_or_null(void);
     CUcontext context; /* NOLINT(bugprone-macro-parentheses) */                                    \
     CPU_TRY(cpu_current(&(context)))
 
+/* Holds the lock likewise, for the calls to which a bad handle is an invalid value. */
+#define CPU_ENTER_OBJECT(handle, kind)                                                             \
+    CPU_HOLD_LOCK;                                                                                 \
+    CPU_REQUIRE(cpu_object_is(handle, kind), INVALID_VALUE)
+
 /* Ends a function that answers through a pointer. */
 #define CPU_ANSWER(place, value)                                                                   \
     ((place) ? (*(place) = (value), CUDA_SUCCESS) : CUDA_ERROR_INVALID_VALUE)

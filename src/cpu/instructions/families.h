@@ -68,7 +68,7 @@ typedef struct CpuRow {
     const char *modifiers[2];
     uint64_t types; /* a set, for the instruction's first type */
     /* A letter for each operand: t the type, x the type extended to a whole lane, w twice its
-     * width, u .u32, p .pred. */
+     * width, u .u32. */
     const char *operands;
     CpuCompute *compute;
     CpuScalar *scalar; /* if there is no `compute` */

@@ -7,8 +7,6 @@ static PtxType operand_type(char letter, PtxType type) {
         return ptx_type_bits(type) == 16 ? PTX_B32 : PTX_B64;
     case 'u':
         return PTX_U32;
-    case 'p':
-        return PTX_PRED;
     default:
         return type;
     }

@@ -89,7 +89,7 @@ cudaError_t cudaGetLastError(void) {
     return error;
 }
 
-static const char *find_error_name(cudaError_t error) {
+const char *cudaGetErrorName(cudaError_t error) {
     static const struct {
         cudaError_t error;
         const char *name;
@@ -104,12 +104,8 @@ static const char *find_error_name(cudaError_t error) {
     return "unrecognized error code";
 }
 
-const char *cudaGetErrorName(cudaError_t error) {
-    return find_error_name(error);
-}
-
 const char *cudaGetErrorString(cudaError_t error) {
-    return cpu_error_meaning((int)error) ?: find_error_name(error);
+    return cpu_error_meaning((int)error) ?: cudaGetErrorName(error);
 }
 
 cudaError_t cudaSetDevice(int device) {

@@ -46,7 +46,6 @@ typedef struct CpuLog {
 
 /* images.c */
 CpuLog cpu_log_open(unsigned count, const CUjit_option *options, void **values);
-void cpu_log_error(CpuLog log, const Error *error);
 /* Appends the image's PTX in the form that cpu_program_load takes. */
 CUresult cpu_image_add(Text *texts, const void *image, size_t size, CpuLog log);
 CUresult cpu_image_add_file(Text *texts, const char *path, CpuLog log);

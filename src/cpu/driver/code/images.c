@@ -39,7 +39,7 @@ CpuLog cpu_log_open(unsigned count, const CUjit_option *options, void **values) 
     return log;
 }
 
-void cpu_log_error(CpuLog log, const Error *error) {
+static void log_error(CpuLog log, const Error *error) {
     if (log.errors && error->line)
         snprintf(log.errors, log.size, "line %u: %s", error->line, error->message);
     else if (log.errors)
@@ -88,7 +88,7 @@ CUresult cpu_image_add(Text *texts, const void *data, size_t size, CpuLog log) {
     Error error;
     size_t before = texts->length;
     if (!image_open(&image, data, size, &error) || !add_parts(texts, &image, &error)) {
-        cpu_log_error(log, &error);
+        log_error(log, &error);
         return CUDA_ERROR_INVALID_IMAGE;
     }
     CPU_REQUIRE(!texts->failed, OUT_OF_MEMORY);
@@ -121,7 +121,7 @@ CUresult cpu_load_program(CpuProgram *program, const Text *texts, CpuLog log) {
     CpuLoadStatus status = cpu_program_load(program, texts->bytes ? texts->bytes : "", &error);
     if (status == CPU_LOADED)
         return CUDA_SUCCESS;
-    cpu_log_error(log, &error);
+    log_error(log, &error);
     if (!log.errors)
         fprintf(stderr, "warpsan: the CPU device cannot load PTX: line %u: %s\n", error.line,
                 error.message);

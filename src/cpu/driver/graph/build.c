@@ -124,29 +124,25 @@ CUresult cpu_graph_clone(CUgraph *result, CUgraph graph, CpuKind kind, void *own
     return status;
 }
 
-#define ENTER_GRAPH(graph)                                                                         \
-    CPU_HOLD_LOCK;                                                                                 \
-    CPU_REQUIRE(cpu_object_is(graph, CPU_GRAPH), INVALID_VALUE)
-
 CUresult cuGraphCreate(CUgraph *graph, unsigned flags) {
     CPU_HOLD_LOCK;
     return flags ? CUDA_ERROR_INVALID_VALUE : cpu_graph_create(graph, CPU_GRAPH, NULL);
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {
-    ENTER_GRAPH(graph);
+    CPU_ENTER_OBJECT(graph, CPU_GRAPH);
     CPU_REQUIRE(!graph->object.owner && !graph->capturing, INVALID_VALUE);
     cpu_object_destroy(graph);
     return CUDA_SUCCESS;
 }
 
 CUresult cuGraphClone(CUgraph *clone, CUgraph graph) {
-    ENTER_GRAPH(graph);
+    CPU_ENTER_OBJECT(graph, CPU_GRAPH);
     return cpu_graph_clone(clone, graph, CPU_GRAPH, NULL);
 }
 
 CUresult cuGraphNodeFindInClone(CUgraphNode *node, CUgraphNode original, CUgraph clone) {
-    ENTER_GRAPH(clone);
+    CPU_ENTER_OBJECT(clone, CPU_GRAPH);
     CPU_REQUIRE(cpu_object_is(original, CPU_GRAPH_NODE), INVALID_VALUE);
     for (size_t i = 0; i < clone->nodes.count; i++)
         if (clone->nodes.items[i]->origin == original->object.id)

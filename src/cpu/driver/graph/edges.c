@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-#define ENTER(handle, kind)                                                                        \
-    CPU_HOLD_LOCK;                                                                                 \
-    CPU_REQUIRE(cpu_object_is(handle, kind), INVALID_VALUE)
-
 static CUgraph graph_of(CUgraphNode node) {
     return (CUgraph)node->object.owner;
 }
@@ -25,7 +21,7 @@ static bool depends_on(CUgraphNode node, CUgraphNode earlier) {
 
 static CUresult change_edges(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
                              size_t count, bool add) {
-    ENTER(graph, CPU_GRAPH);
+    CPU_ENTER_OBJECT(graph, CPU_GRAPH);
     for (size_t i = 0; i < count; i++)
         CPU_REQUIRE(from && to && cpu_graph_holds(graph, from[i]) &&
                         cpu_graph_holds(graph, to[i]) && depends_on(to[i], from[i]) != add,
@@ -52,7 +48,7 @@ CUresult cuGraphRemoveDependencies(CUgraph graph, const CUgraphNode *from, const
 }
 
 CUresult cuGraphDestroyNode(CUgraphNode node) {
-    ENTER(node, CPU_GRAPH_NODE);
+    CPU_ENTER_OBJECT(node, CPU_GRAPH_NODE);
     CpuNodes *nodes = &graph_of(node)->nodes;
     CPU_REQUIRE(!graph_of(node)->capturing, ILLEGAL_STATE);
     remove_from(nodes, node);
@@ -92,7 +88,7 @@ static CUresult end_listing(Listing *listing) {
 }
 
 static CUresult list_nodes(CUgraph graph, bool only_roots, Listing listing) {
-    ENTER(graph, CPU_GRAPH);
+    CPU_ENTER_OBJECT(graph, CPU_GRAPH);
     for (size_t i = 0; i < graph->nodes.count; i++)
         if (!only_roots || !graph->nodes.items[i]->dependencies.count)
             list(&listing, graph->nodes.items[i], NULL);
@@ -109,7 +105,7 @@ CUresult cuGraphGetRootNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
 
 CUresult cuGraphGetEdges(CUgraph graph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edges,
                          size_t *count) {
-    ENTER(graph, CPU_GRAPH);
+    CPU_ENTER_OBJECT(graph, CPU_GRAPH);
     CPU_REQUIRE(!from == !to, INVALID_VALUE);
     Listing listing = {from, to, edges, count, 0};
     for (size_t i = 0; i < graph->nodes.count; i++) {
@@ -122,7 +118,7 @@ CUresult cuGraphGetEdges(CUgraph graph, CUgraphNode *from, CUgraphNode *to, CUgr
 
 CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode *nodes, CUgraphEdgeData *edges,
                                     size_t *count) {
-    ENTER(node, CPU_GRAPH_NODE);
+    CPU_ENTER_OBJECT(node, CPU_GRAPH_NODE);
     Listing listing = {nodes, NULL, edges, count, 0};
     for (size_t i = 0; i < node->dependencies.count; i++)
         list(&listing, node->dependencies.items[i], NULL);
@@ -131,7 +127,7 @@ CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode *nodes, CUgrap
 
 CUresult cuGraphNodeGetDependentNodes(CUgraphNode node, CUgraphNode *nodes, CUgraphEdgeData *edges,
                                       size_t *count) {
-    ENTER(node, CPU_GRAPH_NODE);
+    CPU_ENTER_OBJECT(node, CPU_GRAPH_NODE);
     Listing listing = {nodes, NULL, edges, count, 0};
     const CpuNodes *all = &graph_of(node)->nodes;
     for (size_t i = 0; i < all->count; i++)

@@ -104,8 +104,7 @@ static CUresult change(CUgraphNode node, const CUgraphNodeParams *given) {
 }
 
 CUresult cuGraphNodeSetParams(CUgraphNode node, CUgraphNodeParams *given) {
-    CPU_HOLD_LOCK;
-    CPU_REQUIRE(cpu_object_is(node, CPU_GRAPH_NODE), INVALID_VALUE);
+    CPU_ENTER_OBJECT(node, CPU_GRAPH_NODE);
     return change(node, given);
 }
 
@@ -167,8 +166,7 @@ static CUDA_KERNEL_NODE_PARAMS with_kernel(CUDA_KERNEL_NODE_PARAMS launch) {
     }
 #define GET(name, kind, Place, ...)                                                                \
     CUresult name(CUgraphNode node, Place place) {                                                 \
-        CPU_HOLD_LOCK;                                                                             \
-        CPU_REQUIRE(cpu_object_is(node, CPU_GRAPH_NODE), INVALID_VALUE);                           \
+        CPU_ENTER_OBJECT(node, CPU_GRAPH_NODE);                                                    \
         const CpuWork *work = &node->work;                                                         \
         CPU_REQUIRE(work->type == CU_GRAPH_NODE_TYPE_##kind, INVALID_VALUE);                       \
         return CPU_ANSWER(place, (__VA_ARGS__));                                                   \
@@ -228,7 +226,6 @@ CUresult cuGraphAddMemAllocNode(CUgraphNode *node, CUgraph graph, const CUgraphN
 }
 
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type) {
-    CPU_HOLD_LOCK;
-    CPU_REQUIRE(cpu_object_is(node, CPU_GRAPH_NODE), INVALID_VALUE);
+    CPU_ENTER_OBJECT(node, CPU_GRAPH_NODE);
     return CPU_ANSWER(type, node->work.type);
 }

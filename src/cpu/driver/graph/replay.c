@@ -51,8 +51,7 @@ CUresult cuGraphInstantiate(CUgraphExec *result, CUgraph graph, unsigned long lo
 }
 
 CUresult cuGraphExecGetFlags(CUgraphExec handle, cuuint64_t *flags) {
-    CPU_HOLD_LOCK;
-    CPU_REQUIRE(cpu_object_is(handle, CPU_GRAPH_EXEC), INVALID_VALUE);
+    CPU_ENTER_OBJECT(handle, CPU_GRAPH_EXEC);
     return CPU_ANSWER(flags, ((CUgraph)handle)->flags);
 }
 
@@ -81,15 +80,13 @@ CUresult cuGraphExecDestroy(CUgraphExec handle) {
 }
 
 CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream) {
-    CPU_HOLD_LOCK;
-    CPU_REQUIRE(cpu_object_is(handle, CPU_GRAPH_EXEC), INVALID_VALUE);
+    CPU_ENTER_OBJECT(handle, CPU_GRAPH_EXEC);
     return cpu_submit(stream, &(CpuWork){CU_GRAPH_NODE_TYPE_GRAPH, .graph = (CUgraph)handle});
 }
 
 /* The graph is already where it runs. */
 CUresult cuGraphUpload(CUgraphExec handle, CUstream stream) {
-    CPU_HOLD_LOCK;
-    CPU_REQUIRE(cpu_object_is(handle, CPU_GRAPH_EXEC), INVALID_VALUE);
+    CPU_ENTER_OBJECT(handle, CPU_GRAPH_EXEC);
     return cpu_stream_find(stream, &stream);
 }
 
