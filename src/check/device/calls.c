@@ -166,7 +166,7 @@ State *walk_call(Walk *walk, State *state, const PtxStatement *statement) {
 static Term *index_below(Walk *walk, const char *name, Term *count) {
     Term *index = term_symbol(walk->terms, name, TERM_VARIES, 0, wide_max(count->high - 1, 0));
     index->fact = term_less(walk->terms, index, count);
-    VEC_PUSH(walk->arena, walk->trace->names, (Named){name, index, false});
+    VEC_PUSH(walk->arena, walk->trace->names, (Named){name, index});
     return index->high ? index : term_constant(walk->terms, 0);
 }
 
@@ -181,8 +181,7 @@ static void bind_arguments(Walk *walk) {
         if (i < walk->launch->arguments.count)
             object->contents = object_contents(walk, &walk->launch->arguments.items[i], i + 1);
         if (name && !param->is_array && object->contents.count == 1)
-            VEC_PUSH(walk->arena, trace->names,
-                     (Named){name, object->contents.items[0].value, true});
+            VEC_PUSH(walk->arena, trace->names, (Named){name, object->contents.items[0].value});
         object_bind(walk, param, object);
     }
 }

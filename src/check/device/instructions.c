@@ -91,7 +91,7 @@ Term *walk_guard(Walk *walk, const State *state, const PtxStatement *statement) 
 static void note_name(Walk *walk, const DebugVariable *variable, Term *term) {
     void **known = map_slot(walk->arena, &walk->named, &term->id, sizeof term->id);
     if (!*known)
-        VEC_PUSH(walk->arena, walk->trace->names, (Named){variable->name, term, false});
+        VEC_PUSH(walk->arena, walk->trace->names, (Named){variable->name, term});
     *known = term;
 }
 

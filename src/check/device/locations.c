@@ -1,3 +1,4 @@
+/* A file of its own, since the headers of instrument/ have another type named Term. */
 #include "check/device/locations.h"
 
 #include "instrument/places.h"

@@ -94,7 +94,7 @@ static bool is_fixed(const Access *access) {
                wide_min(access->object->size->low, INT32_MAX);
 }
 
-Term *memory_read(Walk *walk, const State *state, const Access *access) {
+static Term *memory_read(Walk *walk, const State *state, const Access *access) {
     const Object *object = access->object;
     Term *value = NULL;
     if (is_fixed(access)) {
@@ -124,7 +124,7 @@ Term *memory_read(Walk *walk, const State *state, const Access *access) {
 }
 
 /* A null value makes the bytes unknown. */
-void memory_write(Walk *walk, State *state, const Access *access, Term *value) {
+static void memory_write(Walk *walk, State *state, const Access *access, Term *value) {
     const Object *object = access->object;
     if (!object || !object->home) {
         walk->epoch++;

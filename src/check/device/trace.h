@@ -70,7 +70,6 @@ typedef VEC(Access) Accesses;
 typedef struct Named {
     const char *name;
     Term *term;
-    bool is_parameter; /* of the kernel */
 } Named;
 
 typedef struct Trace {
@@ -83,6 +82,9 @@ typedef struct Trace {
     VEC(Named) names; /* the integer variables of the source, as they were met */
     VEC(CheckGap) gaps;
 } Trace;
+
+/* Whether the two compilers mean the same function or variable. */
+bool unit_is_same_name(Arena *arena, const char *clangs, const char *nvccs);
 
 /* Finds a kernel by the name that clang gives it. NULL if the unit has none such. */
 const PtxFunction *unit_find_kernel(const Unit *unit, const char *name);

@@ -90,7 +90,6 @@ typedef struct Pass {
 } Pass;
 
 /* unit.c */
-bool unit_is_same_name(Arena *arena, const char *clangs, const char *nvccs);
 const Body *unit_body(Unit *unit, const PtxFunction *function);
 /* What a symbol stands for once the units are linked. Moves `unit` to the one that has that. */
 const PtxSymbol *unit_resolve(const Units *units, Unit **unit, const PtxSymbol *symbol);
@@ -139,8 +138,6 @@ Term *pointer_name(Walk *walk, Term *address, const char *name, bool is_member);
 void pointer_resolve(Walk *walk, Access access, Term *address, Accesses *found);
 
 /* memory.c */
-Term *memory_read(Walk *walk, const State *state, const Access *access);
-void memory_write(Walk *walk, State *state, const Access *access, Term *value);
 void memory_note(Walk *walk, const State *state, const PtxStatement *statement, Access access);
 /* Returns whether it gave the results their values. */
 bool memory_instruction(Walk *walk, State *state, const PtxStatement *statement);

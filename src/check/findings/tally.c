@@ -11,13 +11,6 @@ Tally tally_start(void) {
                    .unlaunched = json_array()};
 }
 
-void tally_free(Tally *tally) {
-    json_decref(tally->accesses);
-    json_decref(tally->gaps);
-    json_decref(tally->possible);
-    json_decref(tally->unlaunched);
-}
-
 static json_t *line_or_null(uint32_t line) {
     return line ? json_integer(line) : json_null();
 }
@@ -96,7 +89,8 @@ void tally_add(Arena *arena, Tally *tally, const CheckModel *model, const CheckR
         add_access(arena, tally, access);
 }
 
-bool tally_is_complete(const Tally *tally) {
+/* Whether there was a launch, and nothing but memory's contents left any access in doubt. */
+static bool is_complete(const Tally *tally) {
     return tally->launches && !json_array_size(tally->gaps) && !tally->counts[ACCESS_UNKNOWN] &&
            tally->counts[ACCESS_POSSIBLE] == tally->needing_data;
 }
@@ -106,7 +100,7 @@ json_t *tally_write_json(const Tally *tally) {
     for (int verdict = 0; verdict < ACCESS_VERDICT_COUNT; verdict++)
         json_object_set_new(counts, access_verdict_name(verdict),
                             json_integer(tally->counts[verdict]));
-    return json_pack("{sb so sO sO sO sO}", "complete", tally_is_complete(tally), "counts", counts,
+    return json_pack("{sb so sO sO sO sO}", "complete", is_complete(tally), "counts", counts,
                      "possible", tally->possible, "gaps", tally->gaps, "unlaunched",
                      tally->unlaunched, "accesses", tally->accesses);
 }

@@ -16,14 +16,10 @@ typedef struct Tally {
 } Tally;
 
 Tally tally_start(void);
-void tally_free(Tally *tally);
 
 /* Also counts the launches of each kernel in the run. Use only inside arena_try. */
 void tally_add(Arena *arena, Tally *tally, const CheckModel *model, const CheckResults *results,
                Accesses accesses);
-
-/* Whether there was a launch, and nothing but memory's contents left any access in doubt. */
-bool tally_is_complete(const Tally *tally);
 
 /* The report's `check`. A new reference, or NULL without memory. */
 json_t *tally_write_json(const Tally *tally);

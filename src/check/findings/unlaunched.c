@@ -1,7 +1,7 @@
 #include "check/findings/unlaunched.h"
 
 #include "base/toolkit.h"
-#include "check/device/walk.h"
+#include "check/device/trace.h"
 #include "report/demangle.h"
 #include "report/json.h"
 

@@ -77,7 +77,7 @@ static const char *in_hosts_names(Study *study, Term *sum) {
         Term *shown = assume_shown(study, symbol);
         if (shown)
             VEC_PUSH(study->terms.arena, names,
-                     (Named){((const CheckSymbol *)symbol->owner)->name, shown, false});
+                     (Named){((const CheckSymbol *)symbol->owner)->name, shown});
     }
     return spell(study, names.items, names.count, sum);
 }

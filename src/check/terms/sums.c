@@ -70,11 +70,8 @@ static Term *too_large(Terms *terms, uint32_t traits) {
                        TERM_ENDLESS);
 }
 
-Term *term_constant(Terms *terms, Wide value) {
-    return term_sum(terms, value, NULL, 0);
-}
-
-Term *term_sum(Terms *terms, Wide constant, const Addend *addends, uint32_t count) {
+/* The addends are in order of id. */
+static Term *term_sum(Terms *terms, Wide constant, const Addend *addends, uint32_t count) {
     if (count == 1 && !constant && addends->times == 1)
         return addends->factor;
     Wide low = constant, high = constant;
@@ -96,6 +93,10 @@ Term *term_sum(Terms *terms, Wide constant, const Addend *addends, uint32_t coun
     return term_intern(terms, (Term){TERM_SUM, .constant = constant, .addends = addends,
                                      .count = count, .low = has_low ? clip(low) : -TERM_ENDLESS,
                                      .high = has_high ? clip(high) : TERM_ENDLESS});
+}
+
+Term *term_constant(Terms *terms, Wide value) {
+    return term_sum(terms, value, NULL, 0);
 }
 
 Term *term_add_times(Terms *terms, Term *a, Wide times, Term *b) {

@@ -119,7 +119,6 @@ Wide wide_times(Wide a, Wide b); /* stops at TERM_ENDLESS */
 Term *term_intern(Terms *terms, Term wanted);
 Term *term_symbol(Terms *terms, const char *about, uint32_t traits, Wide low, Wide high);
 Term *term_constant(Terms *terms, Wide value);
-Term *term_sum(Terms *terms, Wide constant, const Addend *addends, uint32_t count); /* by id */
 Term *term_add_times(Terms *terms, Term *a, Wide times, Term *b);
 Term *term_add(Terms *terms, Term *a, Term *b);
 Term *term_subtract(Terms *terms, Term *a, Term *b);

@@ -15,8 +15,6 @@ Object *store_add(Store *store, ObjectKind kind, Expr size, Contents *initial) {
     Object *object = ARENA_NEW(store->arena, Object);
     *object = (Object){.id = store->objects.count, .kind = kind, .size = size};
     object->initial = initial ? initial : contents_of(store, fill_unset(store));
-    object->is_timeless =
-        kind == OBJECT_GLOBAL || kind == OBJECT_UNKNOWN || kind == OBJECT_FUNCTION;
     VEC_PUSH(store->arena, store->objects, object);
     return object;
 }

@@ -36,7 +36,6 @@ typedef struct Object {
     Contents *initial; /* what a state that has not written to it holds */
     int argument;      /* the index in argv whose text it is, or 0 */
     bool is_constant;
-    bool is_timeless;    /* it was there before we first met it */
     void *source;        /* LLVM's function or global, or the instruction that made it */
     const char *unknown; /* why it is OBJECT_UNKNOWN */
     CheckAllocation *allocation;
