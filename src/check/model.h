@@ -5,6 +5,7 @@
 #define WARPSAN_CHECK_MODEL_H
 
 #include "base/vec.h"
+#include "report/record.h"
 
 #include <z3.h>
 
@@ -103,6 +104,14 @@ typedef struct CheckVariable {
     CheckFields fields;
 } CheckVariable;
 
+/* The largest launch that CUDA accepts. */
+enum {
+    CHECK_MAX_THREADS = 1024,
+    CHECK_MAX_BLOCK_DEPTH = 64,
+    CHECK_MAX_GRID_SIDE = 65535,
+    CHECK_MAX_SHARED = 227 << 10,
+};
+
 typedef struct CheckLaunch {
     const char *kernel; /* mangled, as clang does it */
     uint32_t unit;      /* the index of the file that defines the kernel */
@@ -115,16 +124,10 @@ typedef struct CheckLaunch {
     VEC(CheckVariable) variables;
 } CheckLaunch;
 
-typedef enum CheckHazardKind {
-    CHECK_DOUBLE_FREE,
-    CHECK_INVALID_FREE,   /* of a pointer into the middle of an allocation */
-    CHECK_USE_AFTER_FREE, /* by a copy or a memset; for a launch, see CheckTarget.frees */
-    CHECK_OUT_OF_BOUNDS,  /* by a copy or a memset */
-} CheckHazardKind;
-
 /* A call on the host that is an error if `conditions` and `fault` can hold together. */
 typedef struct CheckHazard {
-    CheckHazardKind kind;
+    /* A double or invalid free, or a copy or memset that is out of bounds or after a free. */
+    ReportKind kind;
     const char *call; /* "cudaMemcpy" */
     CheckStack stack;
     CheckConditions conditions;

@@ -4,7 +4,6 @@
 #define WARPSAN_CHECK_RESULTS_H
 
 #include "check/model.h"
-#include "report/record.h"
 
 /* From the best to the worst. */
 typedef enum CheckVerdict { CHECK_PROVED, CHECK_UNKNOWN, CHECK_REFUTED } CheckVerdict;

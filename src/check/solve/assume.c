@@ -2,14 +2,7 @@
 #include "check/solve/study.h"
 #include "check/terms/machine.h"
 
-enum {
-    MAX_THREADS = 1024,
-    MAX_BLOCK_DEPTH = 64,
-    MAX_GRID_SIDE = 65535,
-    MAX_CLUSTER = 16,
-    MAX_SHARED = 227 << 10,
-    ROUNDS = 3
-};
+enum { MAX_CLUSTER = 16, ROUNDS = 3 };
 
 /* The factor that a condition compares with a constant, or NULL. */
 static Term *bounded_by(const Term *condition) {
@@ -91,7 +84,7 @@ static void assume_grid(Study *study, const CheckLaunch *launch) {
         if (counts_clusters)
             grid = term_multiply(terms, grid, cluster);
         trace->cluster[axis] = cluster;
-        trace->grid[axis] = within(study, grid, 1, axis ? MAX_GRID_SIDE : INT32_MAX);
+        trace->grid[axis] = within(study, grid, 1, axis ? CHECK_MAX_GRID_SIDE : INT32_MAX);
         if (!counts_clusters && cluster->high > 1)
             within(study, term_remainder(terms, grid, cluster, false), 0, 0);
     }
@@ -109,11 +102,12 @@ static void assume_shape(Study *study, const CheckLaunch *launch) {
     for (int axis = 0; axis < 3; axis++) {
         Term *side =
             is_fixed ? term_constant(terms, shape[axis]) : given(study, launch->block[axis]);
-        trace->block[axis] = within(study, side, 1, axis < 2 ? MAX_THREADS : MAX_BLOCK_DEPTH);
+        trace->block[axis] =
+            within(study, side, 1, axis < 2 ? CHECK_MAX_THREADS : CHECK_MAX_BLOCK_DEPTH);
         threads = term_multiply(terms, threads, side);
     }
-    within(study, threads, 1, most && most < MAX_THREADS ? most : MAX_THREADS);
-    trace->shared_size = within(study, given(study, launch->shared_size), 0, MAX_SHARED);
+    within(study, threads, 1, most && most < CHECK_MAX_THREADS ? most : CHECK_MAX_THREADS);
+    trace->shared_size = within(study, given(study, launch->shared_size), 0, CHECK_MAX_SHARED);
 }
 
 /* Makes their symbols known before the inputs are gone through. */

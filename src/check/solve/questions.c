@@ -130,15 +130,11 @@ Outcome question_about_access(Study *study, const Access *access) {
 }
 
 Outcome question_about_hazard(Study *study, const CheckHazard *hazard) {
-    static const ReportKind kinds[] = {[CHECK_DOUBLE_FREE] = REPORT_DOUBLE_FREE,
-                                       [CHECK_INVALID_FREE] = REPORT_INVALID_FREE,
-                                       [CHECK_USE_AFTER_FREE] = REPORT_USE_AFTER_FREE,
-                                       [CHECK_OUT_OF_BOUNDS] = REPORT_OUT_OF_BOUNDS};
     Import *import = &study->import;
     const CheckTarget *target = &hazard->target;
     Term *zero = term_constant(&study->terms, 0);
     const Question question = {
-        kinds[hazard->kind],
+        hazard->kind,
         import_term(import, hazard->fault),
         UINT32_MAX,
         .target = target,

@@ -119,9 +119,9 @@ static void release(Call *call) {
             freed = expr_and(a, freed,
                              expr_not(a, expr_equal(a, status, expr_like(a, status, *reset))));
         report(call,
-               (CheckHazard){.kind = CHECK_DOUBLE_FREE, .fault = expr_and(a, is_start, freed)},
+               (CheckHazard){.kind = REPORT_DOUBLE_FREE, .fault = expr_and(a, is_start, freed)},
                *referent, offset);
-        report(call, (CheckHazard){.kind = CHECK_INVALID_FREE, .fault = expr_not(a, is_start)},
+        report(call, (CheckHazard){.kind = REPORT_INVALID_FREE, .fault = expr_not(a, is_start)},
                *referent, offset);
         status = expr_ite(a, expr_and(a, referent->when, is_start),
                           expr_like(a, status, number_this_free(m, object)), status);
@@ -173,10 +173,10 @@ static void check_range_now(Call *call, const void *details) {
         Expr strays = expr_or(a, expr_less(a, false, object->size, pointer.bits),
                               expr_less(a, false, expr_sub(a, object->size, pointer.bits), size));
         CheckHazard hazard = {
-            .kind = CHECK_USE_AFTER_FREE, .size = size, .is_write = range->is_write};
+            .kind = REPORT_USE_AFTER_FREE, .size = size, .is_write = range->is_write};
         hazard.fault = expr_and(a, touches, is_freed(call, object));
         report(call, hazard, *referent, pointer.bits);
-        hazard.kind = CHECK_OUT_OF_BOUNDS;
+        hazard.kind = REPORT_OUT_OF_BOUNDS;
         hazard.fault = expr_and(a, touches, strays);
         report(call, hazard, *referent, pointer.bits);
     }

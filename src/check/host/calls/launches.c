@@ -4,7 +4,7 @@
 #include <driver_types.h>
 
 enum { MOST_ATTRIBUTES = 16 };
-enum { MOST_ARGUMENT_BYTES = 32764, MOST_VARIABLE_BYTES = 65536, MOST_SHARED_BYTES = 227 * 1024 };
+enum { MOST_ARGUMENT_BYTES = 32764, MOST_VARIABLE_BYTES = 65536 };
 
 typedef struct Request {
     Value kernel, arguments;
@@ -139,10 +139,12 @@ static Expr is_from_one_to(Algebra *a, Expr x, uint64_t most) {
 /* A program that tests for the error goes no further with an input that makes a shape too large. In
  * a summarised loop, or with a shape that is not known, that would only blur later paths. */
 static void note_refusal(Call *call, const Request *request) {
-    static const uint64_t most_grid[] = {INT32_MAX, 65535, 65535}, most_block[] = {1024, 1024, 64};
+    static const uint64_t most_grid[] = {INT32_MAX, CHECK_MAX_GRID_SIDE, CHECK_MAX_GRID_SIDE};
+    static const uint64_t most_block[] = {CHECK_MAX_THREADS, CHECK_MAX_THREADS,
+                                          CHECK_MAX_BLOCK_DEPTH};
     Machine *m = call->machine;
     Algebra *a = m->algebra;
-    Expr fits = expr_at_most(a, false, request->shared_size, expr_number(a, 64, MOST_SHARED_BYTES));
+    Expr fits = expr_at_most(a, false, request->shared_size, expr_number(a, 64, CHECK_MAX_SHARED));
     Expr threads = expr_number(a, 32, 1);
     for (int i = 0; i < 3; i++) {
         fits = expr_and(a, fits,
