@@ -50,7 +50,7 @@ Term *import_number(Import *import, Z3_ast ast, bool is_signed) {
                : machine_read(import->terms, term, (MachineType){bits, is_signed});
 }
 
-/* An operation of two inputs, or a step of one that has more. NULL if it is none that we know. */
+/* An operation of two inputs. NULL if it is none that host/algebra/expr.c makes. */
 static Term *combine(Import *import, Z3_decl_kind kind, Term *a, Term *b, uint32_t bits) {
     Terms *terms = import->terms;
     const MachineType as_signed = {bits, true}, as_unsigned = {bits, false};
@@ -59,16 +59,8 @@ static Term *combine(Import *import, Z3_decl_kind kind, Term *a, Term *b, uint32
         return term_both(terms, a, b);
     case Z3_OP_OR:
         return term_either(terms, a, b);
-    case Z3_OP_IMPLIES:
-        return term_implies(terms, a, b);
-    case Z3_OP_XOR:
-        return machine_logic(terms, MACHINE_XOR, a, b, 1);
-    case Z3_OP_IFF:
     case Z3_OP_EQ:
-        return term_is_condition(a) ? term_select(terms, b, a, term_not(terms, a))
-                                    : machine_equal(terms, a, b, bits);
-    case Z3_OP_DISTINCT:
-        return term_not(terms, combine(import, Z3_OP_EQ, a, b, bits));
+        return machine_equal(terms, a, b, bits);
     case Z3_OP_BADD:
         return term_add(terms, a, b);
     case Z3_OP_BSUB:
@@ -76,16 +68,12 @@ static Term *combine(Import *import, Z3_decl_kind kind, Term *a, Term *b, uint32
     case Z3_OP_BMUL:
         return term_multiply(terms, a, b);
     case Z3_OP_BSDIV:
-    case Z3_OP_BSDIV_I:
         return machine_divide(terms, a, b, as_signed, false);
     case Z3_OP_BUDIV:
-    case Z3_OP_BUDIV_I:
         return machine_divide(terms, a, b, as_unsigned, false);
     case Z3_OP_BSREM:
-    case Z3_OP_BSREM_I:
         return machine_divide(terms, a, b, as_signed, true);
     case Z3_OP_BUREM:
-    case Z3_OP_BUREM_I:
         return machine_divide(terms, a, b, as_unsigned, true);
     case Z3_OP_BAND:
         return machine_number(terms, machine_logic(terms, MACHINE_AND, a, b, bits));
@@ -102,17 +90,6 @@ static Term *combine(Import *import, Z3_decl_kind kind, Term *a, Term *b, uint32
     case Z3_OP_SLT:
     case Z3_OP_ULT:
         return machine_less(terms, a, b, kind == Z3_OP_SLT ? as_signed : as_unsigned);
-    case Z3_OP_SGT:
-    case Z3_OP_UGT:
-        return machine_less(terms, b, a, kind == Z3_OP_SGT ? as_signed : as_unsigned);
-    case Z3_OP_SGEQ:
-    case Z3_OP_UGEQ:
-        return term_not(terms,
-                        machine_less(terms, a, b, kind == Z3_OP_SGEQ ? as_signed : as_unsigned));
-    case Z3_OP_SLEQ:
-    case Z3_OP_ULEQ:
-        return term_not(terms,
-                        machine_less(terms, b, a, kind == Z3_OP_SLEQ ? as_signed : as_unsigned));
     default:
         return NULL;
     }
@@ -139,15 +116,12 @@ static Term *application(Import *import, Z3_app app) {
                                                          : NULL;
     Z3_ast first = Z3_get_app_arg(z3, app, 0);
     uint32_t bits = import_bits(import, first);
-    if (bits > MACHINE_MAX_BITS || (kind == Z3_OP_DISTINCT && count > 2))
+    if (bits > MACHINE_MAX_BITS)
         return NULL;
     Term *result = import_term(import, first);
     switch (kind) {
     case Z3_OP_NOT:
         return term_not(terms, result);
-    case Z3_OP_BNEG:
-    case Z3_OP_BNOT:
-        return term_add_times(terms, term_constant(terms, -(kind == Z3_OP_BNOT)), -1, result);
     case Z3_OP_SIGN_EXT:
     case Z3_OP_ZERO_EXT:
         return import_number(import, first, kind == Z3_OP_SIGN_EXT);
@@ -161,10 +135,9 @@ static Term *application(Import *import, Z3_app app) {
         return term_select(terms, result, import_term(import, Z3_get_app_arg(z3, app, 1)),
                            import_term(import, Z3_get_app_arg(z3, app, 2)));
     default:
-        for (uint32_t i = 1; result && i < count; i++)
-            result = combine(import, kind, result, import_term(import, Z3_get_app_arg(z3, app, i)),
-                             bits);
-        return count > 1 || kind == Z3_OP_AND || kind == Z3_OP_OR ? result : NULL;
+        return count == 2 ? combine(import, kind, result,
+                                    import_term(import, Z3_get_app_arg(z3, app, 1)), bits)
+                          : NULL;
     }
 }
 

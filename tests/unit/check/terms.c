@@ -32,10 +32,11 @@ static Z3_ast constant(int64_t value, uint32_t bits) {
 static Z3_ast some_number(int depth, uint32_t bits);
 
 static Z3_ast some_condition(int depth, uint32_t bits) {
-    static Z3_ast (*const tests[])(Z3_context, Z3_ast, Z3_ast) = {
-        Z3_mk_eq, Z3_mk_bvslt, Z3_mk_bvule, Z3_mk_bvugt, Z3_mk_bvsge};
+    static Z3_ast (*const tests[])(Z3_context, Z3_ast, Z3_ast) = {Z3_mk_eq, Z3_mk_bvslt,
+                                                                  Z3_mk_bvult};
     Z3_ast a = some_number(depth, bits), b = some_number(depth, bits);
-    return tests[below(COUNT_OF(tests))](z3, a, b);
+    Z3_ast test = tests[below(COUNT_OF(tests))](z3, a, b);
+    return below(2) ? test : Z3_mk_not(z3, test);
 }
 
 static Z3_ast resized(Z3_ast number, uint32_t from, uint32_t to) {
