@@ -199,8 +199,7 @@ static void check_range(Call *call, Value pointer, Expr size, bool is_write) {
 static bool is_on_device(Call *call, Value pointer) {
     Referents all = value_referents(call->machine->store, call->state->path, pointer);
     for (uint32_t i = 0; i < all.count; i++)
-        if (all.items[i].object->kind == OBJECT_CUDA &&
-            all.items[i].object->allocation->memory == CHECK_DEVICE)
+        if (object_is_on_device(all.items[i].object))
             return true;
     return false;
 }

@@ -17,17 +17,13 @@ static bool is_new(Effects *e, const void *thing) {
     return was_absent;
 }
 
-static bool is_device_memory(const Object *object) {
-    return object->kind == OBJECT_CUDA && object->allocation->memory == CHECK_DEVICE;
-}
-
 static void forget_pointees(Effects *e, Value pointer, int depth);
 
 /* Pointers to the device are kept: code that does not use the device seldom changes them. */
 static void forget(Effects *e, const Object *object, Cell stretch, int depth) {
     Store *store = e->call->machine->store;
     State *state = e->call->state;
-    if (object->is_constant || object->kind == OBJECT_OPAQUE || is_device_memory(object))
+    if (object->is_constant || object->kind == OBJECT_OPAQUE || object_is_on_device(object))
         return;
     const Contents *before = contents_copy(store, state_contents(state, object), 0);
     contents_put(store, state_edit(store, state, object), stretch);
@@ -105,7 +101,7 @@ static void forget_operand(Effects *e, LLVMValueRef operand, bool is_loaded) {
         if (!is_loaded)
             forget_pointees(e, global, 0);
         else if (holds_pointer)
-            forget_pointees(e, state_load(m->store, e->call->state, global, 8, true), 1);
+            forget_pointees(e, models_load_pointer(e->call, global, 0), 1);
     }
 }
 

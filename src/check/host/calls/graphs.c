@@ -2,7 +2,7 @@
 
 Value graphs_capturing(Call *call) {
     Machine *m = call->machine;
-    return state_load(m->store, call->state, value_pointer(m->store, m->capture), 8, true);
+    return models_load_pointer(call, value_pointer(m->store, m->capture), 0);
 }
 
 static const Object *object_of(Call *call, Value handle) {
@@ -96,8 +96,8 @@ static void repeat_if_stale(Call *call, GraphWork *work, Expr when, bool is_cert
 
 static void launch(Call *call) {
     Machine *m = call->machine;
-    Referents graphs = value_referents(m->store, call->state->path,
-                                       state_load(m->store, call->state, call->args[0], 8, true));
+    Referents graphs =
+        value_referents(m->store, call->state->path, models_load_pointer(call, call->args[0], 0));
     for (uint32_t i = 0; i < graphs.count && !m->rehearsals; i++) {
         const Object *graph = graphs.items[i].object;
         for (GraphWork *work = m->graph_work; work; work = work->next, m->steps++) {

@@ -372,8 +372,7 @@ static void measure_text(Call *call) {
 /* A std::string begins with the pointer to its text. Any change that has no model loses it. */
 static void make_string(Call *call) {
     Store *store = call->machine->store;
-    Value text =
-        call->variant ? state_load(store, call->state, call->args[1], 8, true) : call->args[1];
+    Value text = call->variant ? models_load_pointer(call, call->args[1], 0) : call->args[1];
     state_fill(store, call->state, call->args[0], expr_number(store->algebra, 64, STRING_BYTES),
                fill_unknown(store, CHECK_DATA, "a string"));
     state_store(store, call->state, call->args[0], text);
@@ -382,12 +381,11 @@ static void make_string(Call *call) {
 }
 
 static void get_string_text(Call *call) {
-    call->result = state_load(call->machine->store, call->state, call->args[0], 8, true);
+    call->result = models_load_pointer(call, call->args[0], 0);
 }
 
 static void compare_string(Call *call) {
-    Value texts[] = {state_load(call->machine->store, call->state, call->args[0], 8, true),
-                     call->args[1]};
+    Value texts[] = {models_load_pointer(call, call->args[0], 0), call->args[1]};
     Call plain = *call;
     plain.args = texts;
     compare_text(&plain);
@@ -402,7 +400,7 @@ static void **unread_argument(Machine *m, Value stream) {
 
 static void make_string_stream(Call *call) {
     Machine *m = call->machine;
-    Value text = state_load(m->store, call->state, call->args[1], 8, true);
+    Value text = models_load_pointer(call, call->args[1], 0);
     *unread_argument(m, call->args[0]) =
         argument_of(call, text) ? arena_copy(m->arena, &text, 1, sizeof text) : NULL;
     models_call_cpp_library(call);

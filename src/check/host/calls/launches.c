@@ -42,9 +42,7 @@ static void forget_shared_memory(Call *call, Value pointer, int depth) {
 }
 
 static Value argument_at(Call *call, const Request *request, uint32_t i) {
-    Store *store = call->machine->store;
-    return state_load(store, call->state, value_moved(store, request->arguments, 8 * (uint64_t)i),
-                      8, true);
+    return models_load_pointer(call, request->arguments, 8 * (uint64_t)i);
 }
 
 /* A struct may take two parameters of the stub, so this can be too many. */
@@ -216,9 +214,7 @@ static void load_cluster(Call *call, Value config, Expr cluster[3]) {
     Store *store = call->machine->store;
     Algebra *a = store->algebra;
     Expr count = models_load_number(call, config, offsetof(cudaLaunchConfig_t, numAttrs), 4);
-    Value list =
-        state_load(store, call->state,
-                   value_moved(store, config, offsetof(cudaLaunchConfig_t, attrs)), 8, true);
+    Value list = models_load_pointer(call, config, offsetof(cudaLaunchConfig_t, attrs));
     for (int axis = 0; axis < 3; axis++)
         cluster[axis] = expr_number(a, 32, 1);
     for (size_t i = 0; i < MOST_ATTRIBUTES; i++) {
@@ -253,14 +249,12 @@ static void launch_node(Call *call) {
     Machine *m = call->machine;
     Store *store = m->store;
     Value node = call->args[call->count - 1];
-    Request request = {
-        .kernel =
-            state_load(store, call->state, value_moved(store, node, offsetof(Node, func)), 8, true),
-        .arguments = state_load(store, call->state,
-                                value_moved(store, node, offsetof(Node, kernelParams)), 8, true),
-        .shared_size = expr_resize(
-            store->algebra, models_load_number(call, node, offsetof(Node, sharedMemBytes), 4), 64,
-            false)};
+    Request request = {.kernel = models_load_pointer(call, node, offsetof(Node, func)),
+                       .arguments = models_load_pointer(call, node, offsetof(Node, kernelParams)),
+                       .shared_size = expr_resize(
+                           store->algebra,
+                           models_load_number(call, node, offsetof(Node, sharedMemBytes), 4), 64,
+                           false)};
     m->has_edited_graphs |= !call->variant;
     request.graph =
         call->variant ? call->args[1] : value_unknown_pointer(store, CHECK_APPROXIMATE, "a graph");

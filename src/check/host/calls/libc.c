@@ -124,11 +124,10 @@ static void start_thread(Call *call) {
 /* std::thread hands over an object whose third virtual function is the thread. Its handle is not
  * zero until it is joined. */
 static void start_cpp_thread(Call *call) {
-    Store *store = call->machine->store;
-    Value work = state_load(store, call->state, call->args[1], 8, true);
-    Value table = state_load(store, call->state, work, 8, true);
-    models_store_number(call, call->args[0], 0, expr_number(store->algebra, 64, 1));
-    run_thread(call, state_load(store, call->state, value_moved(store, table, 16), 8, true), work);
+    Value work = models_load_pointer(call, call->args[1], 0);
+    Value table = models_load_pointer(call, work, 0);
+    models_store_number(call, call->args[0], 0, expr_number(call->machine->algebra, 64, 1));
+    run_thread(call, models_load_pointer(call, table, 16), work);
 }
 
 static void join_cpp_thread(Call *call) {

@@ -62,6 +62,11 @@ Expr models_load_number(Call *call, Value pointer, uint64_t offset, uint32_t siz
     return state_load(store, call->state, value_moved(store, pointer, offset), size, false).bits;
 }
 
+Value models_load_pointer(Call *call, Value pointer, uint64_t offset) {
+    Store *store = call->machine->store;
+    return state_load(store, call->state, value_moved(store, pointer, offset), 8, true);
+}
+
 Object *models_allocate(Call *call, CheckMemory memory, Expr size, Fill *fill) {
     Machine *m = call->machine;
     Store *store = m->store;

@@ -21,6 +21,7 @@ uint32_t models_result_width(const Call *call);
 Expr models_size(const Call *call, uint32_t i); /* an argument, in 64 bits */
 void models_store_number(Call *call, Value pointer, uint64_t offset, Expr number);
 Expr models_load_number(Call *call, Value pointer, uint64_t offset, uint32_t size);
+Value models_load_pointer(Call *call, Value pointer, uint64_t offset);
 
 /* A new allocation of the host or of the runtime. */
 Object *models_allocate(Call *call, CheckMemory memory, Expr size, Fill *fill);

@@ -102,7 +102,7 @@ static void note_missed_work(Call *call, const char *name) {
     }
     for (uint32_t i = 0; i < call->count && !(call->routine && call->routine->is_stub); i++) {
         const Object *object = value_only_object(m->store, call->state->path, call->args[i]);
-        if (object && object->kind == OBJECT_CUDA && object->allocation->memory == CHECK_DEVICE)
+        if (object && object_is_on_device(object))
             machine_gap(m, arena_format(m->arena,
                                         "%s gets device memory, and its code was not given", name));
         m->may_call_back |= call->args[i].which != NULL;

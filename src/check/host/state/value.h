@@ -55,6 +55,10 @@ typedef struct Store {
     Map answers;         /* symbols for questions that may be asked again */
 } Store;
 
+static inline bool object_is_on_device(const Object *object) {
+    return object->kind == OBJECT_CUDA && object->allocation->memory == CHECK_DEVICE;
+}
+
 typedef struct Referent {
     Object *object;
     Expr when;
