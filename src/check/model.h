@@ -7,6 +7,7 @@
 #include "base/vec.h"
 #include "report/record.h"
 
+#include <string.h>
 #include <z3.h>
 
 typedef VEC(Z3_ast) CheckTerms;
@@ -143,12 +144,24 @@ typedef struct CheckGap {
     const char *reason;
 } CheckGap;
 
+typedef VEC(CheckGap) CheckGaps;
+
+/* Each reason is kept once for a line, as a copy. */
+static inline void check_add_gap(Arena *arena, CheckGaps *gaps, CheckPlace place,
+                                 const char *reason) {
+    VEC_EACH (gap, *gaps)
+        if (gap->place.line == place.line && !strcmp(gap->place.file ?: "", place.file ?: "") &&
+            !strcmp(gap->reason, reason))
+            return;
+    VEC_PUSH(arena, *gaps, (CheckGap){place, arena_format(arena, "%s", reason)});
+}
+
 typedef struct CheckModel {
     Z3_context z3;
     VEC(CheckSymbol *) symbols; /* those that the launches and hazards mention, oldest first */
     VEC(CheckLaunch) launches;
     VEC(CheckHazard) hazards;
-    VEC(CheckGap) gaps;
+    CheckGaps gaps;
 } CheckModel;
 
 #endif

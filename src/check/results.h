@@ -73,7 +73,7 @@ typedef struct CheckResult {
 
 typedef struct CheckResults {
     VEC(CheckResult) results;
-    VEC(CheckGap) gaps; /* device code that could not be followed */
+    CheckGaps gaps; /* device code that could not be followed */
 } CheckResults;
 
 #endif

@@ -95,6 +95,18 @@ def test_a_database_gives_each_file_its_flags_and_each_main_its_program(tmp_path
     assert result.report["check"]["counts"]["proved"] == 1
 
 
+def test_no_gap_is_lost_and_a_per_thread_copy_is_followed(tmp_path):
+    (tmp_path / "a.cu").write_text(
+        "void far(char *), near(char *);\n"
+        "int main() { char h[64], *d; cudaMalloc(&d, 32); far(d); near(d);\n"
+        "cudaMemcpy2D(d, 8, h, 8, 8, 8, cudaMemcpyHostToDevice); }"
+    )
+    (tmp_path / "b.cpp").write_text("void far(char *);\nvoid near(char *d) { far(d); }")
+    result = check("a.cu", "b.cpp", "--", "--default-stream=per-thread", cwd=tmp_path)
+    assert [gap["line"] for gap in result.report["check"]["gaps"]] == [2, 2]
+    assert result.places == [("a.cu", 3)]
+
+
 def test_a_kernel_that_is_not_there_is_not_clean(tmp_path):
     (tmp_path / "a.cu").write_text("__global__ void far(int *);\nint main() { far<<<1, 1>>>(0); }")
     result = check("--require-checked", tmp_path / "a.cu")

@@ -80,7 +80,7 @@ typedef struct Trace {
     Term *block_index[3], *thread_index[3];
     Accesses accesses;
     VEC(Named) names; /* the integer variables of the source, as they were met */
-    VEC(CheckGap) gaps;
+    CheckGaps gaps;
 } Trace;
 
 /* Whether the two compilers mean the same function or variable. */

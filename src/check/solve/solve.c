@@ -30,12 +30,7 @@ typedef struct Job {
 } Job;
 
 static void add_gap(Job *job, CheckPlace place, const char *reason) {
-    VEC_EACH (gap, job->results->gaps)
-        if (gap->place.line == place.line && gap->place.file == place.file &&
-            !strcmp(gap->reason, reason))
-            return;
-    VEC_PUSH(job->arena, job->results->gaps,
-             (CheckGap){place, arena_format(job->arena, "%s", reason)});
+    check_add_gap(job->arena, &job->results->gaps, place, reason);
 }
 
 static CheckPlace place_of(const CheckLaunch *launch) {

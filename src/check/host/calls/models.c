@@ -6,8 +6,10 @@ static bool fits(const char *pattern, const char *name) {
     size_t length = strlen(pattern);
     if (pattern[0] == '*')
         return strstr(name, pattern + 1);
-    return pattern[length - 1] == '*' ? strncmp(name, pattern, length - 1) == 0
-                                      : strcmp(name, pattern) == 0;
+    if (pattern[length - 1] == '*')
+        return strncmp(name, pattern, length - 1) == 0;
+    return strncmp(name, pattern, length) == 0 &&
+           (!name[length] || strcmp(name + length, "_ptds") == 0);
 }
 
 static const CallModel *find_in(const CallModel *table, const char *name) {

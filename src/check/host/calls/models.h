@@ -6,7 +6,8 @@
 #include "check/host/run/machine.h"
 
 /* Each ends with an empty row. A name that ends in `*` is a prefix, and one that starts with `*`
- * may stand anywhere. The first row that fits counts. */
+ * may stand anywhere. Any other also stands for its form for per-thread default streams. The first
+ * row that fits counts. */
 extern const CallModel models_of_launches[], models_of_graphs[], models_of_device_memory[],
     models_of_devices[], models_of_inputs[], models_of_math[], models_of_libc[],
     models_of_libraries[];

@@ -139,10 +139,7 @@ void journal_allocation(Journal *journal, Guard path, Expr size) {
 }
 
 void journal_gap(Journal *journal, CheckPlace place, const char *reason) {
-    VEC_EACH (old, journal->model->gaps)
-        if (old->place.line == place.line && strcmp(old->reason, reason) == 0)
-            return;
-    VEC_PUSH(journal->store->arena, journal->model->gaps, (CheckGap){place, reason});
+    check_add_gap(journal->store->arena, &journal->model->gaps, place, reason);
 }
 
 static int by_age(const void *x, const void *y) {
