@@ -8,7 +8,7 @@
 /* Of cudaError_t. */
 enum { SUCCESS, INVALID_VALUE, OUT_OF_MEMORY, INVALID_CONFIGURATION = 9, INVALID_FUNCTION = 98 };
 
-enum { TAIL_STREAM = 3, MAX_THREADS = 1024, MAX_HEIGHT = 65535, MAX_SHARED_BYTES = 227 << 10 };
+enum { TAIL_STREAM = 3 };
 
 /* One thread's call. */
 typedef struct Request {
@@ -36,8 +36,8 @@ static CpuFamily *family_of(const Request *request) {
 }
 
 static uint64_t thread_of(const Request *request) {
-    return request->warp->block->number * MAX_THREADS + (uint64_t)request->warp->index * CPU_LANES +
-           request->lane;
+    return request->warp->block->number * CPU_MAX_BLOCK_THREADS +
+           (uint64_t)request->warp->index * CPU_LANES + request->lane;
 }
 
 static uint64_t fail(const Request *request, uint32_t error) {
@@ -88,13 +88,13 @@ static uint64_t get_buffer(Request *request) {
 
 static bool has_valid_shape(const CpuChild *child) {
     uint64_t threads = 1;
-    for (int axis = 0; axis < 3 && threads <= MAX_THREADS; axis++) {
+    for (int axis = 0; axis < 3 && threads <= CPU_MAX_BLOCK_THREADS; axis++) {
         threads *= child->block[axis];
-        if (!child->grid[axis] || child->grid[axis] > (axis ? MAX_HEIGHT : INT32_MAX))
+        if (!child->grid[axis] || child->grid[axis] > (axis ? CPU_MAX_GRID_HEIGHT : INT32_MAX))
             return false;
     }
-    return threads && threads <= MAX_THREADS &&
-           (uint64_t)child->shared_bytes + child->kernel->shared_bytes <= MAX_SHARED_BYTES;
+    return child->block[2] <= CPU_MAX_BLOCK_DEPTH && threads && threads <= CPU_MAX_BLOCK_THREADS &&
+           (uint64_t)child->shared_bytes + child->kernel->shared_bytes <= CPU_MAX_SHARED_BYTES;
 }
 
 static uint64_t launch(Request *request) {

@@ -8,7 +8,13 @@
 /* Fixed, so that a program that sizes its grids by these behaves alike on every host. */
 enum { CPU_MULTIPROCESSORS = 8, CPU_BLOCKS_PER_MULTIPROCESSOR = 32 };
 
-enum { CPU_MAX_STACK_BYTES = 512 << 10 };
+enum {
+    CPU_MAX_BLOCK_THREADS = 1024,
+    CPU_MAX_BLOCK_DEPTH = 64,
+    CPU_MAX_GRID_HEIGHT = 65535,
+    CPU_MAX_SHARED_BYTES = 227 << 10,
+    CPU_MAX_STACK_BYTES = 512 << 10,
+};
 
 enum { CPU_PORTABLE_CLUSTER_BLOCKS = 8, CPU_MAX_CLUSTER_BLOCKS = 16 };
 

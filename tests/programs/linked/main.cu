@@ -63,6 +63,7 @@ __global__ void paint_and_add(int *cells, int n, int *out) {
     add_up<<<1, 1, 0, cudaStreamTailLaunch>>>(cells, 1000, out);
     paint<<<1, n>>>({3, cells}); // mark launch
     paint<<<1, 2000>>>({4, cells});
+    paint<<<1, dim3(1, 1, 128)>>>({5, cells});
     out[1] = cudaGetLastError() != cudaSuccess;
 }
 
