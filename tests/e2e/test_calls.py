@@ -115,4 +115,4 @@ def test_a_tensor_map_that_may_be_right_is_no_error(warpsan, case, note):
 
 
 def test_textures_and_surfaces_give_the_documented_values(warpsan):
-    warpsan(CALLS, "sampling", "surfaces", "many_textures").assert_clean()
+    warpsan(CALLS, "sampling", "surfaces", "many_textures", "array_in_copy_node").assert_clean()

@@ -313,6 +313,21 @@ __global__ void use_surface(cudaSurfaceObject_t surface, int *out) {
     out[3] = surf3Dread<int>(surface, 0, 1, 0);
 }
 
+CASE(array_in_copy_node) {
+    cudaMemcpy3DParms copy = {}, read;
+    copy.srcArray = counting_array<int>().res.array.array;
+    copy.srcPos = {1, 0, 0};
+    copy.dstPtr = {zeros(3), 3 * sizeof(int), 3, 1};
+    copy.extent = {3, 1, 1};
+    copy.kind = cudaMemcpyDeviceToDevice;
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    check(cudaGraphCreate(&graph, 0));
+    check(cudaGraphAddMemcpyNode(&node, graph, nullptr, 0, &copy));
+    check(cudaGraphMemcpyNodeGetParams(node, &read));
+    EXPECT(read.srcArray == copy.srcArray && read.srcPos.x == 1 && read.extent.width == 3);
+}
+
 CASE(surfaces) {
     cudaResourceDesc resource = counting_array<int>(2, cudaArraySurfaceLoadStore);
     cudaSurfaceObject_t surface;

@@ -125,8 +125,7 @@ cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t fro
     return cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind, cudaStreamLegacy);
 }
 
-/* 1 without an array. */
-static cudaError_t find_element_size(cudaArray_const_t array, size_t *size) {
+cudaError_t cpu_runtime_element_size(cudaArray_const_t array, size_t *size) {
     struct cudaChannelFormatDesc element = {.x = 8};
     if (array)
         CPU_CHECK(cudaGetChannelDesc(&element, array));
@@ -138,7 +137,7 @@ cudaError_t cpu_runtime_describe_copy(const struct cudaMemcpy3DParms *given, CUD
     CPU_EXPECT(given, cudaErrorInvalidValue);
     CPU_EXPECT(given->kind <= cudaMemcpyDefault, cudaErrorInvalidMemcpyDirection);
     size_t element = 1;
-    CPU_CHECK(find_element_size(given->srcArray ?: given->dstArray, &element));
+    CPU_CHECK(cpu_runtime_element_size(given->srcArray ?: given->dstArray, &element));
 #define SIDE(end, direction)                                                                       \
     .end##MemoryType =                                                                             \
         given->end##Array ? CU_MEMORYTYPE_ARRAY : directions[given->kind].direction,               \
@@ -247,7 +246,8 @@ static cudaError_t copy_rows(cudaArray_t array, size_t x, size_t y, char *linear
                              enum cudaMemcpyKind kind, bool to_array) {
     struct cudaExtent extent = {0};
     size_t row = 0;
-    CPU_CHECK(cudaArrayGetInfo(NULL, &extent, NULL, array) ?: find_element_size(array, &row));
+    CPU_CHECK(cudaArrayGetInfo(NULL, &extent, NULL, array)
+                  ?: cpu_runtime_element_size(array, &row));
     row *= extent.width;
     CPU_EXPECT(x < row, cudaErrorInvalidValue);
     while (size) {

@@ -35,18 +35,24 @@ cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, struct cudaMemcpy
     CUDA_MEMCPY3D copy;
     CPU_EXPECT(result, cudaErrorInvalidValue);
     CPU_CHECK(CPU_CALL(cuGraphMemcpyNodeGetParams, node, &copy));
+#define ARRAY(end)                                                                                 \
+    (copy.end##MemoryType == CU_MEMORYTYPE_ARRAY ? (cudaArray_t)copy.end##Array : NULL)
+    size_t element = 1;
+    CPU_CHECK(cpu_runtime_element_size(ARRAY(src) ?: ARRAY(dst), &element));
 #define SIDE(end)                                                                                  \
-    .end##Pos = {copy.end##XInBytes, copy.end##Y, copy.end##Z},                                    \
+    .end##Array = ARRAY(end),                                                                      \
+    .end##Pos = {copy.end##XInBytes / (ARRAY(end) ? element : 1), copy.end##Y, copy.end##Z},       \
     .end##Ptr = {copy.end##MemoryType == CU_MEMORYTYPE_HOST ? (void *)copy.end##Host               \
                                                             : (void *)copy.end##Device,            \
                  copy.end##Pitch, copy.WidthInBytes, copy.end##Height}
     *result = (struct cudaMemcpy3DParms){
         SIDE(src),
         SIDE(dst),
-        .extent = {copy.WidthInBytes, copy.Height, copy.Depth},
+        .extent = {copy.WidthInBytes / element, copy.Height, copy.Depth},
         .kind = kind_of(copy.srcMemoryType, copy.dstMemoryType),
     };
 #undef SIDE
+#undef ARRAY
     return cudaSuccess;
 }
 

@@ -47,6 +47,8 @@ const void *cpu_runtime_host_function(CUfunction function);
 
 /* copy.c */
 cudaError_t cpu_runtime_locate(const void *symbol, size_t offset, size_t size, void **pointer);
+/* 1 without an array. */
+cudaError_t cpu_runtime_element_size(cudaArray_const_t array, size_t *size);
 cudaError_t cpu_runtime_describe_copy(const struct cudaMemcpy3DParms *from, CUDA_MEMCPY3D *to);
 
 #define CPU_CHECK(call)                                                                            \
