@@ -82,12 +82,13 @@ __attribute__((noinline)) static CUresult run_original(const Launch *launch, Ins
         unchecked_leave_out(&seen);
     tensor_maps_excuse();
     blocks_before_original(instance);
-    unchecked_starting(&seen, 1, launch->stream);
+    CUcontext context = instance ? instance->context_handle : context_of_stream(launch->stream);
+    unchecked_starting(&seen, 1, context);
     DeepCall call;
     deep_starting(&call, &seen, launch->arguments, launch->extra, launch->stream);
     CUresult result = issue(launch, launch->function, launch->arguments, launch->extra);
     *is_deep = deep_started(&call);
-    unchecked_started(&seen, 1, launch->stream, result);
+    unchecked_started(&seen, 1, context, launch->stream, result);
     return result;
 }
 
@@ -143,12 +144,13 @@ CUresult launch_extended(__typeof__(cuLaunchKernelEx) *real, const CUlaunchConfi
 }
 
 void launch_count_legacy(CUfunction function) {
-    Instance *instance = instance_get(function, context_of_stream(NULL));
+    CUcontext context = context_of_stream(NULL);
+    Instance *instance = instance_get(function, context);
     UncheckedLaunch seen;
     unchecked_describe(&seen, instance, NULL, NULL, (ReportLaunch){0}, stack_capture());
     tensor_maps_excuse();
     blocks_before_original(instance);
-    unchecked_started(&seen, 1, NULL, CUDA_SUCCESS);
+    unchecked_started(&seen, 1, context, NULL, CUDA_SUCCESS);
     report_count(instance_excused(instance, EXCUSE_LEGACY_CALL));
 }
 

@@ -89,7 +89,8 @@ static void read_frames(PythonFrames *frames) {
     for (; frame && count < PYTHON_MAX_FRAMES;
          frame = FIELD(const void *, frame, layout.previous)) {
         uintptr_t code = FIELD(uintptr_t, frame, layout.code) & ~(uintptr_t)TAG_BITS;
-        if (!code || FIELD(const void *, code, OBJECT_TYPE) != PyCode_Type)
+        /* From 3.13 a frame may run something other than code. The test costs a cache miss. */
+        if (!code || (layout.minor >= 13 && FIELD(const void *, code, OBJECT_TYPE) != PyCode_Type))
             continue;
         int64_t offset =
             layout.bytecode

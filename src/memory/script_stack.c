@@ -14,7 +14,7 @@
 enum { MAX_PAIRS = 1 << 19, MAX_FRAMES = 1 << 19, MAX_FUNCTION_BYTES = 512 };
 
 /* An entry has a StackId in its low bits, and the hash's bits above them. */
-enum { CACHE_ROWS = 1 << 14, CACHE_WAYS = 4, ID_MASK = (1 << 20) - 1 };
+enum { RECENT_COUNT = 1 << 10, CACHE_ROWS = 1 << 14, CACHE_WAYS = 4, ID_MASK = (1 << 20) - 1 };
 _Static_assert(STACK_MAX_COUNT + MAX_PAIRS <= ID_MASK, "an id fits an entry");
 
 typedef struct Pair {
@@ -30,6 +30,7 @@ typedef struct Request {
 
 /* The tables' lock guards writes. Pairs and frames never change once their id is handed out. */
 static _Atomic uint64_t cache[CACHE_ROWS][CACHE_WAYS];
+static _Atomic uint64_t recent[RECENT_COUNT]; /* small enough to stay in the processor's cache */
 static Pair pairs[MAX_PAIRS];
 static uint32_t pair_count, evictions;
 static Arena arena;
@@ -97,13 +98,22 @@ __attribute__((noinline, cold)) static StackId add(const PythonFrames *frames, S
     return request.id;
 }
 
+static bool is_for(uint64_t entry, uint64_t hash) {
+    return (entry ^ hash) <= ID_MASK;
+}
+
 static StackId find(const PythonFrames *frames, StackId native) {
     uint64_t hash = (frames->hash + native) * 0x9e3779b97f4a7c15;
     hash ^= hash >> 32;
+    uint64_t entry = atomic_load_explicit(&recent[hash % RECENT_COUNT], memory_order_acquire);
+    if (is_for(entry, hash))
+        return entry & ID_MASK;
     for (uint32_t way = 0; way < CACHE_WAYS; way++) {
-        uint64_t entry = atomic_load_explicit(&cache[hash % CACHE_ROWS][way], memory_order_acquire);
-        if ((entry ^ hash) <= ID_MASK)
+        entry = atomic_load_explicit(&cache[hash % CACHE_ROWS][way], memory_order_acquire);
+        if (is_for(entry, hash)) {
+            atomic_store_explicit(&recent[hash % RECENT_COUNT], entry, memory_order_release);
             return entry & ID_MASK;
+        }
     }
     return add(frames, native, hash);
 }

@@ -1,6 +1,9 @@
 /* Unwinding takes microseconds, so its results are kept in a trie. A node says how far above the
  * stack pointer the next return address lies, and the address found there picks the next node. The
- * frames matched so far fix the size of the next, so each read stays within the stack. */
+ * frames matched so far fix the size of the next, so each read stays within the stack.
+ *
+ * A framework empties the processor's caches between two captures. So a node's first child lies
+ * right after it, and only the others are looked up in a table. */
 #include "memory/stack.h"
 
 #include "base/map.h"
@@ -10,13 +13,13 @@
 #include <stdatomic.h>
 #include <unwind.h>
 
-enum { NODE_BITS = 19, NODE_COUNT = 1 << NODE_BITS, NODE_LIMIT = NODE_COUNT / 2 };
+enum { NODE_COUNT = 1 << 18, BRANCH_BITS = 16, BRANCH_COUNT = 1 << BRANCH_BITS };
 
 /* The parent of the nodes whose key is a stack pointer. */
-#define ROOT NODE_COUNT
+enum { ROOT };
 
 typedef struct Node {
-    _Atomic uintptr_t key; /* written last; 0 in an unused node */
+    uintptr_t key;
     uint32_t parent;
     uint32_t offset : 31, is_leaf : 1; /* in a leaf, the offset is the StackId */
 } Node;
@@ -37,20 +40,28 @@ typedef struct Walk {
 
 /* The tables' lock guards writes. Nodes and stacks never change once published. */
 static Node nodes[NODE_COUNT];
-static uint32_t node_count, stack_count;
+static _Atomic uint32_t branches[BRANCH_COUNT]; /* nodes, or 0 */
+static uint32_t node_count = ROOT + 1, branch_count, stack_count;
 static const Stack *_Atomic stacks[STACK_MAX_COUNT];
 static Arena arena;
 static Map ids;
 
-/* The node with this parent and key, or the unused one where it belongs. */
-static Node *find_node(uint32_t parent, uintptr_t key, bool *found) {
-    uint64_t index = (key ^ (uint64_t)parent << 40) * 0x9e3779b97f4a7c15 >> (64 - NODE_BITS);
-    for (;; index = (index + 1) % NODE_COUNT) {
-        uintptr_t held = atomic_load_explicit(&nodes[index].key, memory_order_acquire);
-        *found = held != 0;
-        if (!held || (held == key && nodes[index].parent == parent))
-            return &nodes[index];
+/* The place of the branch with this parent and key, or the unused one where it belongs. */
+static _Atomic uint32_t *find_branch(uint32_t parent, uintptr_t key, uint32_t *node) {
+    uint64_t index = (key ^ (uint64_t)parent << 40) * 0x9e3779b97f4a7c15 >> (64 - BRANCH_BITS);
+    for (;; index = (index + 1) % BRANCH_COUNT) {
+        *node = atomic_load_explicit(&branches[index], memory_order_acquire);
+        if (!*node || (nodes[*node].key == key && nodes[*node].parent == parent))
+            return &branches[index];
     }
+}
+
+/* 0 if there is none. The parent is no leaf. */
+static uint32_t find_child(uint32_t parent, uintptr_t key) {
+    uint32_t child = parent + 1;
+    if (parent == ROOT || nodes[child].key != key)
+        find_branch(parent, key, &child);
+    return child;
 }
 
 __attribute__((no_sanitize("address", "thread"))) static uintptr_t read_word(uintptr_t address) {
@@ -94,25 +105,35 @@ static void intern(void *argument) {
     *slot = (void *)(uintptr_t)walk->id;
 }
 
+static Node node_at(const Walk *walk, uint32_t depth, uint32_t parent) {
+    bool is_leaf = depth == walk->count;
+    return (Node){depth ? walk->frames[depth - 1] : walk->bottom, parent,
+                  is_leaf ? walk->id : walk->offsets[depth], is_leaf};
+}
+
+/* Adds the rest of the walk, which one store then publishes. */
+static void add_branch(const Walk *walk, uint32_t depth, uint32_t parent) {
+    uint32_t first = node_count, unused;
+    for (; depth <= walk->count; parent = node_count++)
+        nodes[node_count] = node_at(walk, depth++, parent);
+    atomic_store_explicit(find_branch(nodes[first].parent, nodes[first].key, &unused), first,
+                          memory_order_release);
+    branch_count++;
+}
+
 static void remember(const Walk *walk) {
-    if (node_count + walk->count >= NODE_LIMIT)
+    if (node_count + walk->count >= NODE_COUNT || branch_count == BRANCH_COUNT / 2)
         return;
-    uint32_t parent = ROOT;
-    for (uint32_t depth = 0; depth <= walk->count; depth++) {
-        uintptr_t key = depth ? walk->frames[depth - 1] : walk->bottom;
-        bool is_leaf = depth == walk->count, found;
-        uint32_t offset = is_leaf ? walk->id : walk->offsets[depth];
-        Node *node = find_node(parent, key, &found);
-        if (!found) {
-            node->parent = parent;
-            node->offset = offset;
-            node->is_leaf = is_leaf;
-            atomic_store_explicit(&node->key, key, memory_order_release);
-            node_count++;
-        } else if (node->offset != offset || node->is_leaf != is_leaf) {
-            return; /* a frame whose size varies */
-        }
-        parent = (uint32_t)(node - nodes);
+    for (uint32_t depth = 0, parent = ROOT; depth <= walk->count; depth++) {
+        Node wanted = node_at(walk, depth, parent);
+        uint32_t child = find_child(parent, wanted.key);
+        if (!child)
+            add_branch(walk, depth, parent);
+        /* They differ after a frame whose size varies. */
+        if (!child || nodes[child].offset != wanted.offset ||
+            nodes[child].is_leaf != wanted.is_leaf)
+            return;
+        parent = child;
     }
 }
 
@@ -130,11 +151,10 @@ __attribute__((noinline, cold)) static StackId unwind(uintptr_t bottom) {
 
 __attribute__((noinline)) StackId stack_capture(void) {
     uintptr_t bottom = (uintptr_t)__builtin_frame_address(0);
-    bool found;
-    const Node *node = find_node(ROOT, bottom, &found);
-    while (found && !node->is_leaf)
-        node = find_node((uint32_t)(node - nodes), read_word(bottom + node->offset), &found);
-    return script_stack_join(found ? node->offset : unwind(bottom));
+    uint32_t node = find_child(ROOT, bottom);
+    while (node && !nodes[node].is_leaf)
+        node = find_child(node, read_word(bottom + nodes[node].offset));
+    return script_stack_join(node ? nodes[node].offset : unwind(bottom));
 }
 
 uint32_t stack_frames(StackId id, void *const **frames) {

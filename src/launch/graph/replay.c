@@ -118,7 +118,7 @@ static void enable_bad_nodes(const Executable *executable, bool enabled) {
             registry_set_enabled(step, enabled);
 }
 
-static void announce_originals(const Executable *executable, CUstream stream) {
+static void announce_originals(const Executable *executable, CUcontext context) {
     VEC_EACH (step, executable->outline) {
         const KernelNode *kernel = &step->work.kernel;
         if (runs_kernel(step) && !kernel->twin && !kernel->is_proved)
@@ -126,7 +126,7 @@ static void announce_originals(const Executable *executable, CUstream stream) {
                 kernel->function ? module_find_instance(kernel->function, kernel->context) : NULL);
     }
     tensor_maps_excuse();
-    unchecked_starting(executable->unchecked, executable->unchecked_count, stream);
+    unchecked_starting(executable->unchecked, executable->unchecked_count, context);
 }
 
 static void count_kernels(const Executable *executable, bool is_deep) {
@@ -145,8 +145,9 @@ static void count_kernels(const Executable *executable, bool is_deep) {
 
 static CUresult replay(__typeof__(cuGraphLaunch) *real, CUgraphExec handle, Executable *executable,
                        CUstream stream) {
+    CUcontext context = executable->unchecked_count ? context_of_stream(stream) : NULL;
     if (executable->unchecked_count)
-        announce_originals(executable, stream);
+        announce_originals(executable, context);
     if (executable->has_bad_nodes)
         enable_bad_nodes(executable, false);
     DeepCall call;
@@ -156,7 +157,8 @@ static CUresult replay(__typeof__(cuGraphLaunch) *real, CUgraphExec handle, Exec
     if (executable->has_bad_nodes)
         enable_bad_nodes(executable, true);
     if (executable->unchecked_count)
-        unchecked_started(executable->unchecked, executable->unchecked_count, stream, result);
+        unchecked_started(executable->unchecked, executable->unchecked_count, context, stream,
+                          result);
     if (result == CUDA_SUCCESS) {
         end_lifetimes(executable);
         count_kernels(executable, is_deep);

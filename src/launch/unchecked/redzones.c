@@ -18,7 +18,7 @@ typedef struct Allowance {
     int64_t burst_us, one_in;
 } Allowance;
 
-static const Allowance PAINTING = {250000, 10}, SWEEPING = {10000, 100}, CHECKING = {20000, 50};
+static const Allowance PAINTING = {250000, 10}, SWEEPING = {10000, 100}, CHECKING = {20000, 500};
 
 struct Watch {
     Watch *previous, *next;

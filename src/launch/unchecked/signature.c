@@ -58,6 +58,9 @@ static UncheckedBuffer buffer_of(const Object *object, uint32_t argument) {
 static void add_buffer(void *data, uint64_t pointer, uint32_t argument) {
     UncheckedLaunch *launch = data;
     Object object;
+    for (uint32_t i = 0; i < launch->buffer_count; i++)
+        if (pointer - launch->buffers[i].base < launch->buffers[i].size)
+            return;
     if (launch->buffer_count == UNCHECKED_MAX_BUFFERS || !objects_find(pointer, &object))
         return;
     for (uint32_t i = 0; i < launch->buffer_count; i++)
@@ -106,6 +109,7 @@ void unchecked_describe(UncheckedLaunch *launch, Instance *instance, void *const
     if (!signature)
         return;
     launch->deep = instance->deep;
+    launch->described = objects_epoch();
     if (choice_excludes_kernel(instance))
         unchecked_leave_out(launch);
     signature_each_pointer(signature, arguments, extra, add_buffer, launch);
@@ -126,10 +130,11 @@ static void note_freed(const UncheckedLaunch *launch, const Object *object, uint
 }
 
 void signature_refresh(UncheckedLaunch *launch) {
+    bool is_current = launch->described == objects_epoch();
     for (uint32_t i = 0; i < launch->buffer_count; i++) {
         UncheckedBuffer *buffer = &launch->buffers[i];
         Object object;
-        if (!objects_find(buffer->base, &object))
+        if ((is_current && !buffer->freed) || !objects_find(buffer->base, &object))
             continue;
         *buffer = buffer_of(&object, buffer->argument);
         if (buffer->freed && !launch->deep.state)

@@ -6,6 +6,7 @@
 #include "report/report.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { SHOWN = 8 };
 
@@ -37,7 +38,9 @@ void suspects_add(Suspects *suspects, const UncheckedLaunch *launch, const void 
         suspects->forgotten = end_of(place);
     if (end_of(place) != STILL_RUNNING)
         suspects->running[suspects->running_count++] = place;
-    *place = (Suspect){.key = key, .stream = stream, .started = now, .launch = *launch};
+    *place = (Suspect){.key = key, .stream = stream, .started = now};
+    memcpy(&suspects->launches[place - suspects->all], launch,
+           offsetof(UncheckedLaunch, buffers) + launch->buffer_count * sizeof *launch->buffers);
     suspects->changed = now;
 }
 
@@ -57,8 +60,7 @@ void suspects_end(Suspects *suspects, const void *stream, Tick known, Tick now) 
 
 /* The buffer that makes a launch a likelier cause: the damaged one or, with no serial, a freed one.
  */
-static const UncheckedBuffer *find_clue(const Suspect *suspect, uint64_t serial) {
-    const UncheckedLaunch *launch = &suspect->launch;
+static const UncheckedBuffer *find_clue(const UncheckedLaunch *launch, uint64_t serial) {
     for (uint32_t i = 0; i < launch->buffer_count; i++)
         if (serial ? launch->buffers[i].serial == serial : launch->buffers[i].freed)
             return &launch->buffers[i];
@@ -66,29 +68,33 @@ static const UncheckedBuffer *find_clue(const Suspect *suspect, uint64_t serial)
 }
 
 bool suspects_were_given(const Suspects *suspects, uint64_t serial, Tick since) {
-    for (const Suspect *each = suspects->all; each < suspects->all + SUSPECT_COUNT; each++)
-        if (end_of(each) > since && find_clue(each, serial))
+    for (size_t i = 0; i < SUSPECT_COUNT; i++)
+        if (end_of(&suspects->all[i]) > since && find_clue(&suspects->launches[i], serial))
             return true;
     return false;
 }
 
 typedef struct Lineup {
     uint32_t shown, total;
-    const Suspect *ranked[SHOWN + 1];
+    const UncheckedLaunch *ranked[SHOWN + 1];
 } Lineup;
 
-static bool is_likelier(const Suspect *one, const Suspect *other, uint64_t serial) {
+static bool is_likelier(const Suspects *suspects, const UncheckedLaunch *one,
+                        const UncheckedLaunch *other, uint64_t serial) {
     bool has_clue = find_clue(one, serial), other_has_clue = find_clue(other, serial);
-    return has_clue != other_has_clue ? has_clue : one->started > other->started;
+    return has_clue != other_has_clue ? has_clue
+                                      : suspects->all[one - suspects->launches].started >
+                                            suspects->all[other - suspects->launches].started;
 }
 
 static Lineup line_up(const Suspects *suspects, uint64_t serial, Tick since) {
     Lineup lineup = {0};
-    for (const Suspect *each = suspects->all; each < suspects->all + SUSPECT_COUNT; each++) {
-        if (end_of(each) <= since)
+    for (size_t i = 0; i < SUSPECT_COUNT; i++) {
+        if (end_of(&suspects->all[i]) <= since)
             continue;
+        const UncheckedLaunch *each = &suspects->launches[i];
         uint32_t place = lineup.shown;
-        for (; place > 0 && is_likelier(each, lineup.ranked[place - 1], serial); place--)
+        for (; place > 0 && is_likelier(suspects, each, lineup.ranked[place - 1], serial); place--)
             lineup.ranked[place] = lineup.ranked[place - 1];
         lineup.ranked[place] = each;
         lineup.shown += lineup.shown < SHOWN;
@@ -115,7 +121,7 @@ static void report(ReportError error, const Lineup *lineup, bool is_complete, Te
     ReportSuspect suspects[SHOWN] = {0};
     ReportObject buffers[SHOWN][UNCHECKED_MAX_BUFFERS];
     for (uint32_t i = 0; i < lineup->shown; i++)
-        suspects[i] = describe(&lineup->ranked[i]->launch, buffers[i]);
+        suspects[i] = describe(lineup->ranked[i], buffers[i]);
     if (!is_complete || lineup->total > lineup->shown)
         text_add(note, "; more unchecked kernels ran than are listed");
     if (lineup->total > 1)
@@ -133,7 +139,7 @@ static void report(ReportError error, const Lineup *lineup, bool is_complete, Te
 void suspects_report_write(const Suspects *suspects, ReportError error, const Object *object,
                            Tick since) {
     Lineup lineup = line_up(suspects, object->serial, since);
-    if (lineup.shown && lineup.ranked[0]->launch.is_left_out)
+    if (lineup.shown && lineup.ranked[0]->is_left_out)
         return;
     const UncheckedBuffer *clue = lineup.shown ? find_clue(lineup.ranked[0], object->serial) : NULL;
     Text note = {0};

@@ -17,7 +17,6 @@ typedef struct Suspect {
     uint64_t key;
     const void *stream;
     Tick started, ended; /* the latest launch's; the second is 0 while it may be running */
-    UncheckedLaunch launch;
 } Suspect;
 
 typedef struct Suspects {
@@ -26,6 +25,7 @@ typedef struct Suspects {
     uint32_t running_count;
     Suspect *running[SUSPECT_COUNT];
     Suspect all[SUSPECT_COUNT];
+    UncheckedLaunch launches[SUSPECT_COUNT]; /* apart, so that a search reads little memory */
 } Suspects;
 
 void suspects_add(Suspects *suspects, const UncheckedLaunch *launch, const void *stream, Tick now);

@@ -26,8 +26,11 @@ static _Atomic Tick latest;
 /* The launches up to this one were in their streams before the thread's present call began. */
 static _Thread_local Tick known;
 
+/* The lock is held, so this needs no locked instruction. */
 static Tick tick(void) {
-    return ++latest;
+    Tick now = latest + 1;
+    atomic_store_explicit(&latest, now, memory_order_release);
+    return now;
 }
 
 static const void *identify(CUstream stream) {
@@ -57,8 +60,7 @@ static Guard *add(const Context *context) {
 }
 
 /* Locks the context list in any case. NULL if there is nothing to protect. */
-static Guard *lock_for_launch(CUstream stream) {
-    CUcontext handle = context_of_stream(stream);
+static Guard *lock_for_launch(CUcontext handle) {
     context_lock_all();
     Guard *guard = find(handle);
     if (!guard) {
@@ -85,8 +87,8 @@ static void prepare(Guard *guard, UncheckedLaunch *launch, uint64_t epoch, Tick 
     }
 }
 
-void unchecked_starting(UncheckedLaunch *launches, size_t count, CUstream stream) {
-    Guard *guard = lock_for_launch(stream);
+void unchecked_starting(UncheckedLaunch *launches, size_t count, CUcontext context) {
+    Guard *guard = lock_for_launch(context);
     if (guard) {
         uint64_t epoch = objects_epoch() + 1;
         Tick now = tick();
@@ -102,9 +104,9 @@ static bool is_idle(CUstream stream) {
     return !capture_in_progress() && DRIVER_ASK(cuStreamQuery, stream) == CUDA_SUCCESS;
 }
 
-void unchecked_started(const UncheckedLaunch *launches, size_t count, CUstream stream,
-                       CUresult result) {
-    Guard *guard = lock_for_launch(stream);
+void unchecked_started(const UncheckedLaunch *launches, size_t count, CUcontext context,
+                       CUstream stream, CUresult result) {
+    Guard *guard = lock_for_launch(context);
     /* A launch that blocks fails with its own kernel; any other, with an earlier one. */
     if (guard && (result == CUDA_SUCCESS || (guard->launches_block && driver_is_fatal(result)))) {
         for (size_t i = 0; i < count; i++)

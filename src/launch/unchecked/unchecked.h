@@ -25,10 +25,11 @@ typedef struct UncheckedLaunch {
     DeepKernel deep;
     StackId stack;
     ReportLaunch shape;
-    uint64_t prepared; /* 1 + objects_epoch() when its buffers were last looked at; or 0 */
+    uint64_t described; /* objects_epoch() when its buffers were found */
+    uint64_t prepared;  /* 1 + objects_epoch() when they were last painted; or 0 */
     uint32_t buffer_count;
     bool is_left_out;
-    UncheckedBuffer buffers[UNCHECKED_MAX_BUFFERS];
+    UncheckedBuffer buffers[UNCHECKED_MAX_BUFFERS]; /* last, so that a copy can stop early */
 } UncheckedLaunch;
 
 /* Finds the buffers among a launch's or a graph node's arguments. Any of `instance`, `arguments`
@@ -41,10 +42,10 @@ void unchecked_describe(UncheckedLaunch *launch, Instance *instance, void *const
 void unchecked_leave_out(UncheckedLaunch *launch);
 
 /* Bracket the driver's call that starts the launches, whatever its result, unless the stream is
- * being captured. A graph passes all of its unchecked nodes at once. */
-void unchecked_starting(UncheckedLaunch *launches, size_t count, CUstream stream);
-void unchecked_started(const UncheckedLaunch *launches, size_t count, CUstream stream,
-                       CUresult result);
+ * being captured. A graph passes all of its unchecked nodes at once. `context` is the stream's. */
+void unchecked_starting(UncheckedLaunch *launches, size_t count, CUcontext context);
+void unchecked_started(const UncheckedLaunch *launches, size_t count, CUcontext context,
+                       CUstream stream, CUresult result);
 
 /* Call before an allocation of any kind is freed. `waits` if that call waits for the device. */
 void unchecked_freeing(uint64_t address, bool waits);

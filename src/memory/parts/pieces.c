@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { BATCH = 256 };
+enum { BATCH = 256, HINT_BITS = 9 };
 
 Parts parts;
 
@@ -10,7 +10,15 @@ Parts parts;
 static Piece *spares;
 static size_t spare_count;
 
+/* Pools return to the same few addresses. Guesses at their pieces in the top level spare a descent,
+ * which misses the cache at most steps. */
+static Piece **hint_for(uint64_t address) {
+    static Piece *hints[1 << HINT_BITS];
+    return &hints[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HINT_BITS)];
+}
+
 static void give(Piece *piece) {
+    piece->is_top = false;
     piece->higher = spares;
     spares = piece;
     spare_count++;
@@ -26,7 +34,7 @@ bool pieces_reserve(unsigned count) {
 static uint32_t next_priority(void) {
     static uint64_t state;
     state = state * UINT64_C(6364136223846793005) + 1;
-    return (uint32_t)(state >> 32);
+    return (uint32_t)(state >> 33);
 }
 
 static Piece **toward(Piece *from, uint64_t start) {
@@ -38,6 +46,8 @@ Piece *pieces_insert(Piece **level, uint64_t start, uint64_t end, const Part *pa
     spares = piece->higher;
     spare_count--;
     *piece = (Piece){.start = start, .end = end, .priority = next_priority(), .part = *part};
+    piece->is_top = level == &parts.top;
+    *hint_for(start) = piece;
     while (*level && (*level)->priority > piece->priority)
         level = toward(*level, start);
     Piece **lower = &piece->lower, **higher = &piece->higher;
@@ -79,7 +89,12 @@ void pieces_delete(Piece **level, Piece *piece) {
 }
 
 Piece *pieces_first_in(Piece *level, uint64_t start, uint64_t end) {
-    Piece *first = NULL;
+    if (start >= end)
+        return NULL;
+    Piece **hint = hint_for(start), *first = *hint;
+    if (level == parts.top && first && first->is_top && first->start <= start && start < first->end)
+        return first;
+    first = NULL;
     while (level) {
         if (level->end <= start) {
             level = level->higher;
@@ -88,7 +103,9 @@ Piece *pieces_first_in(Piece *level, uint64_t start, uint64_t end) {
         first = level;
         level = level->start > start ? level->lower : NULL;
     }
-    return first && first->start < end && start < end ? first : NULL;
+    if (!first || first->start >= end)
+        return NULL;
+    return *hint = first;
 }
 
 Piece *pieces_innermost(uint64_t address) {

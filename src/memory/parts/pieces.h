@@ -11,7 +11,7 @@ typedef struct Piece {
     uint64_t start, end;
     struct Piece *lower, *higher;
     struct Piece *inner; /* the level of the pools that divide a live part */
-    uint32_t priority;
+    uint32_t priority : 31, is_top : 1;
     ShadowId record; /* 0 unless it is published */
     Part part;
     struct Piece *next_changed, **changed_from; /* the second is NULL outside that list */

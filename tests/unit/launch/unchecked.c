@@ -82,8 +82,8 @@ static void launch_with(CUdeviceptr address) {
     assert_true(objects_find(address, &object));
     UncheckedLaunch launch = {.buffer_count = 1,
                               .buffers = {{object.base, object.size, object.serial, 1, false}}};
-    unchecked_starting(&launch, 1, NULL);
-    unchecked_started(&launch, 1, NULL, CUDA_SUCCESS);
+    unchecked_starting(&launch, 1, context_of_stream(NULL));
+    unchecked_started(&launch, 1, context_of_stream(NULL), NULL, CUDA_SUCCESS);
 }
 
 static void wait_for_context(void) {
