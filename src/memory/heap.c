@@ -53,6 +53,7 @@ void heap_create_object(uint64_t address, uint64_t size, StackId stack) {
         (Slot){.state = SLOT_LIVE, .serial = ++heap.serial, .allocated_at = stack};
     parts_forget(address, size);
     classes_set_entry(address, size, false);
+    heap.generation++;
 }
 
 void heap_destroy_object(uint64_t address) {

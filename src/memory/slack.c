@@ -74,5 +74,5 @@ bool slack_is_in_use(void) {
 }
 
 uint64_t slack_generation(void) {
-    return heap.serial;
+    return heap.generation;
 }

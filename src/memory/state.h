@@ -97,6 +97,7 @@ typedef struct Heap {
     HeapContext *contexts;
     uint64_t random;
     _Atomic uint64_t serial, epoch; /* of all objects, placed or not; they need no lock */
+    _Atomic uint64_t generation;    /* counts the placed ones alone */
 } Heap;
 
 extern Heap heap;
