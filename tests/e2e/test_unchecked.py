@@ -95,6 +95,7 @@ def test_correct_code_is_left_alone(warpsan, program):
     outcome = warpsan(program, *cases, "packed", "slack_becomes_an_object", "threads")
     outcome.assert_unharmed()
     assert outcome.launches("unchecked") > 0
+    assert "fill_first_row" not in str(outcome.report["notes"])
 
 
 @pytest.mark.parametrize("case", BLAS.expectations)

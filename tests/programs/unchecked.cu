@@ -231,6 +231,21 @@ CASE(freed) {
 
 // The rest have no bug, and try to draw a false report or a hang.
 
+struct Table {
+    float *rows[200];
+};
+
+__global__ void fill_first_row(Table table) {
+    *table.rows[0] = 1;
+}
+
+CASE(old_pointer_in_a_table) {
+    Table table = {{zeros<float>(1), zeros<float>(1)}};
+    check(cudaFree(table.rows[1]));
+    fill_first_row<<<1, 1>>>(table);
+    EXPECT(fetch(table.rows[0]) == 1);
+}
+
 static void churn(cudaStream_t stream, int rounds) {
     for (int i = 0; i < rounds; i++) {
         long size = 1 + i * 7919L % (i % 3 ? 480 : 300000);

@@ -14,6 +14,9 @@
 
 enum { MAX_PARAMETERS = 1024, DESCRIPTION_BYTES = 1024 };
 
+/* A larger argument is mostly a table whose unused rows hold old pointers, as in PyTorch's cat. */
+enum { LARGEST_NOTED_BYTES = 1024 };
+
 /* The lock is held with no other. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Index signatures; /* by their hashes */
@@ -117,7 +120,8 @@ void unchecked_describe(UncheckedLaunch *launch, Instance *instance, void *const
 
 static void note_freed(const UncheckedLaunch *launch, const Object *object, uint32_t argument) {
     Signature *signature = (Signature *)launch->signature;
-    if (signature->was_given_freed || atomic_exchange(&signature->was_given_freed, true))
+    if (signature->parameters[argument - 1].size > LARGEST_NOTED_BYTES ||
+        signature->was_given_freed || atomic_exchange(&signature->was_given_freed, true))
         return;
     char kernel[DESCRIPTION_BYTES], launched[DESCRIPTION_BYTES], freed[DESCRIPTION_BYTES];
     report_describe_name(kernel, sizeof kernel, signature->name);
