@@ -5,7 +5,6 @@
 
 #include "check/model.h"
 
-/* From the best to the worst. */
 typedef enum CheckVerdict { CHECK_PROVED, CHECK_UNKNOWN, CHECK_REFUTED } CheckVerdict;
 
 /* What a counterexample rests on. One with none of these is exact. */
@@ -54,6 +53,19 @@ typedef struct CheckWitness {
     int64_t least;
     const char *cause; /* equal for the findings that one change would mend */
 } CheckWitness;
+
+/* Of several verdicts on an access, the highest is kept. One that needs data leaves the check
+ * complete, so it must not hide an unknown one. */
+static inline int check_severity(CheckVerdict verdict, const CheckWitness *witness) {
+    enum { PROVED = 0, NEEDS_DATA = 4, UNKNOWN = 8, HOST_GUESS = 12, REFUTED = 16 };
+    if (!witness)
+        return verdict == CHECK_PROVED ? PROVED : UNKNOWN;
+    uint32_t doubts = witness->doubts;
+    int rank = doubts & CHECK_NEEDS_DATA   ? NEEDS_DATA
+               : doubts & CHECK_HOST_GUESS ? HOST_GUESS
+                                           : REFUTED;
+    return rank - (doubts & CHECK_DEVICE_GUESS ? 2 : 0) - (doubts & CHECK_NEEDS_WRAP ? 1 : 0);
+}
 
 /* One access in one launch, or one hazard. An access that several calls lead to has one for each.
  */

@@ -48,18 +48,6 @@ static const char *key_of(Arena *arena, const CheckResult *result) {
     return key;
 }
 
-/* How much a result says against its access. */
-static int weight_of(const CheckResult *result) {
-    if (!result->witness)
-        return result->verdict == CHECK_PROVED ? 0 : 2;
-    uint32_t doubts = result->witness->doubts;
-    if (doubts & CHECK_NEEDS_DATA)
-        return 1;
-    if (doubts & CHECK_HOST_GUESS)
-        return 2;
-    return 6 - (doubts & CHECK_DEVICE_GUESS ? 2 : 0) - (doubts & CHECK_NEEDS_WRAP ? 1 : 0);
-}
-
 static void judge(Access *access) {
     const CheckResult *result = access->result;
     uint32_t doubts = result->witness ? result->witness->doubts : 0;
@@ -93,7 +81,9 @@ static void add_result(Folder *folder, const CheckResult *result) {
         VEC_PUSH(folder->arena, folder->in_order, *access);
     }
     (*access)->uses_data |= result->uses_data;
-    if (!(*access)->result || weight_of(result) > weight_of((*access)->result))
+    const CheckResult *worst = (*access)->result;
+    if (!worst || check_severity(result->verdict, result->witness) >
+                      check_severity(worst->verdict, worst->witness))
         (*access)->result = result;
 }
 

@@ -126,7 +126,10 @@ Outcome question_about_access(Study *study, const Access *access) {
     Outcome bounds = question_answer(study, &question);
     if (bounds.verdict == CHECK_PROVED && !terms->wraps)
         bounds = parts_check(study, access);
-    return bounds.verdict >= lifetime.verdict ? bounds : lifetime;
+    return check_severity(bounds.verdict, bounds.witness) >=
+                   check_severity(lifetime.verdict, lifetime.witness)
+               ? bounds
+               : lifetime;
 }
 
 Outcome question_about_hazard(Study *study, const CheckHazard *hazard) {

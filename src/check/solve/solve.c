@@ -71,15 +71,9 @@ static CheckResult *result_of(Job *job, const Access *access) {
     return &job->results->results.items[*(uint32_t *)*slot];
 }
 
-static int severity(CheckVerdict verdict, const CheckWitness *witness) {
-    enum { EACH_VERDICT = 8 };
-    uint32_t doubts = witness ? witness->doubts : 0;
-    return (int)verdict * EACH_VERDICT - (doubts & (CHECK_HOST_GUESS | CHECK_NEEDS_DATA) ? 4 : 0) -
-           (doubts & CHECK_DEVICE_GUESS ? 2 : 0) - (doubts & CHECK_NEEDS_WRAP ? 1 : 0);
-}
-
 static bool worsen(CheckResult *result, Outcome outcome) {
-    if (severity(outcome.verdict, outcome.witness) <= severity(result->verdict, result->witness))
+    if (check_severity(outcome.verdict, outcome.witness) <=
+        check_severity(result->verdict, result->witness))
         return false;
     result->verdict = outcome.verdict;
     result->reason = outcome.reason;
@@ -130,7 +124,7 @@ static void study_launch(Job *job) {
         CheckResult *result = result_of(job, access);
         bool uses_data = access->offset->traits & TERM_DATA;
         result->uses_data |= uses_data;
-        if (is_settled(job, result, uses_data))
+        if (is_settled(job, result, uses_data && !access->unknown))
             continue;
         report_progress(job);
         int64_t start = solver_clock();

@@ -15,6 +15,18 @@ int main(int, char **) {
 }
 } // namespace loaded_pointer
 
+namespace loaded_pointer_and_index {
+__global__ void fill(int **rows, int *spare, const int *index) {
+    int *row = threadIdx.x ? rows[0] : spare, *other = threadIdx.y ? spare : rows[1];
+    row[*index & 7] = 1;   // DOUBT
+    other[*index & 7] = 2; // DOUBT
+}
+int main(int, char **) {
+    fill<<<1, dim3(2, 2)>>>(device_array<int *>(2), device_array<int>(4), device_array<int>(1));
+    return finish();
+}
+} // namespace loaded_pointer_and_index
+
 namespace distance_between_buffers {
 __global__ void fill(int *first, ptrdiff_t distance) {
     first[distance + threadIdx.x] = 1; // DOUBT
@@ -115,6 +127,7 @@ int main(int argc, char **argv) {
     CASE(launch_in_handler);
     CASE(library_call);
     CASE(loaded_pointer);
+    CASE(loaded_pointer_and_index);
     CASE(distance_between_buffers);
     CASE(driver_launch);
     CASE(missing_function);
