@@ -107,6 +107,15 @@ def test_no_gap_is_lost_and_a_per_thread_copy_is_followed(tmp_path):
     assert result.places == [("a.cu", 3)]
 
 
+def test_units_that_are_not_relocatable_are_replayed_apart(tmp_path):
+    (tmp_path / "a.cu").write_text(
+        "static __global__ void f(int *p) { p[threadIdx.x] = 1; }\n"
+        "int main() { int *p; cudaMalloc(&p, 4); f<<<1, 2>>>(p); }"
+    )
+    (tmp_path / "b.cu").write_text("__global__ void f(int *p) { *p = 1; }")
+    assert check("a.cu", "b.cu", "--", "-rdc=false", cwd=tmp_path).places == [("a.cu", 1)]
+
+
 def test_a_kernel_that_is_not_there_is_not_clean(tmp_path):
     (tmp_path / "a.cu").write_text("__global__ void far(int *);\nint main() { far<<<1, 1>>>(0); }")
     result = check("--require-checked", tmp_path / "a.cu")

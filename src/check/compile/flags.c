@@ -21,6 +21,7 @@ static const char dropped[] =
     "--generate-nonsystem-dependencies-with-compile -keep --keep -save-temps --save-temps -v "
     "--verbose -lineinfo --generate-line-info -src-in-ptx --source-in-ptx";
 static const char relocatable[] = "-dc --device-c";
+static const char relocation[] = "-rdc --relocatable-device-code";
 
 /* gcc's and clang's. The value of one of the first may be joined to it. */
 static const char *const preprocessor_flags[] = {
@@ -101,6 +102,13 @@ const char *flags_language(Words flags) {
     for (uint32_t index = 0; index < flags.count; index++)
         language = take_value(flags, &index, languages) ?: language;
     return language;
+}
+
+bool flags_are_relocatable(Words flags) {
+    const char *value = "false";
+    for (uint32_t index = 0; index < flags.count; index++)
+        value = take_value(flags, &index, relocation) ?: value;
+    return !strcmp(value, "true");
 }
 
 /* The "90a" of "arch=compute_90a,code=sm_90a", or NULL for "native" and the like. */

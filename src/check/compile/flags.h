@@ -12,6 +12,9 @@ bool flags_expand_files(Arena *arena, const char *folder, Words *flags, Error *e
 /* The value of -x, or NULL. */
 const char *flags_language(Words flags);
 
+/* Whether the last -rdc is true. */
+bool flags_are_relocatable(Words flags);
+
 /* nvcc's flags without those that choose a language or an output, and with one -arch. */
 Words flags_without_output(Arena *arena, Words flags);
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "check/compile/flags.h"
 #include "check/confirm/plan.h"
 #include "ptx/read.h"
 #include "ptx/write.h"
@@ -32,13 +33,6 @@ typedef struct Confirmer {
     VEC(Replay *) replays;
     VEC(Job) jobs; /* one for each replay */
 } Confirmer;
-
-static bool is_relocatable(const Source *source) {
-    VEC_EACH (flag, source->flags)
-        if (!strncmp(*flag, "-rdc", strlen("-rdc")) || strstr(*flag, "--relocatable-device-code"))
-            return true;
-    return false;
-}
 
 static bool has_clusters(const CheckWitness *witness) {
     return witness->cluster[0] * witness->cluster[1] * witness->cluster[2] > 1;
@@ -90,8 +84,8 @@ static const char *ptx_of(Confirmer *self, const CheckResult *result) {
 static json_t *list_ptx(Sources units, uint32_t own, const char *own_ptx) {
     json_t *paths = json_pack("[o]", report_json_string(own_ptx));
     VEC_EACH (unit, units)
-        if (unit != &units.items[own] && unit->ptx && is_relocatable(unit) &&
-            is_relocatable(&units.items[own]))
+        if (unit != &units.items[own] && unit->ptx && flags_are_relocatable(unit->flags) &&
+            flags_are_relocatable(units.items[own].flags))
             json_array_append_new(paths, report_json_string(unit->ptx));
     return paths;
 }
