@@ -10,10 +10,37 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define LIBRARY "libsanitizer-public.so"
 #define CHOSEN "WARPSAN_SANITIZER_LIBRARY"
+
+/* The limits of other patterns refuse some harmless ones, such as a long list in a group. So a
+ * child tries those. It answers through a pipe, since SIGCHLD may be ignored. */
+static bool survives_compiling(const char *pattern) {
+    enum { CPU_SECONDS = 2, MEMORY_BYTES = 1 << 29 };
+    int answer[2];
+    if (pipe(answer) != 0)
+        return false;
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        setrlimit(RLIMIT_CPU, &(struct rlimit){CPU_SECONDS, CPU_SECONDS});
+        setrlimit(RLIMIT_AS, &(struct rlimit){MEMORY_BYTES, MEMORY_BYTES});
+        regex_t compiled;
+        _exit(!report_pattern_compile(&compiled, pattern) || write(answer[1], "", 1) != 1);
+    }
+    close(answer[1]);
+    char byte;
+    bool has_survived = read(answer[0], &byte, 1) == 1;
+    close(answer[0]);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    return has_survived;
+}
 
 /* `pattern` may have wildcards, and `folder` is taken as it is. */
 static char *find_under(const char *folder, const char *pattern) {
@@ -119,7 +146,7 @@ char *cli_find_deep(const char *program, const char *libraries) {
 
 char *cli_prepare_deep(const CliConfig *config, CliDevice device, const char *libraries) {
     const char *pattern = config->settings.deep_kernels, *chosen = getenv(CHOSEN);
-    if (pattern && !report_pattern_is_valid(pattern)) {
+    if (pattern && !report_pattern_is_valid(pattern) && !survives_compiling(pattern)) {
         cli_fail("--deep-kernels takes a regular expression, and %s is none, or too complex",
                  pattern);
         return NULL;

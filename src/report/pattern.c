@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -136,6 +135,14 @@ static Match match(const char *pattern, const char *text) {
     }
     text_free(&posix);
     return best;
+}
+
+bool report_pattern_compile(regex_t *compiled, const char *pattern) {
+    Text posix = {0};
+    translate(&posix, pattern);
+    bool is_done = !posix.failed && regcomp(compiled, posix.bytes, REG_EXTENDED | REG_NOSUB) == 0;
+    text_free(&posix);
+    return is_done;
 }
 
 bool report_pattern_is_valid(const char *pattern) {

@@ -79,7 +79,7 @@ def test_keep_going(deep):
     assert outcome.stdout.endswith("survived\n")
 
 
-@pytest.mark.parametrize("pattern", ["copy<char>", "^_Z4copyIc|nothing"])
+@pytest.mark.parametrize("pattern", ["copy<char>", r"^(_Z\dcopyIc|(x*)+y)|nothing"])
 def test_filter(deep, pattern):
     outcome = deep("--bug", "read_past_end", "write_one_byte", kernels=pattern)
     outcome.assert_reports(BUGS["write_one_byte"])
@@ -151,7 +151,13 @@ def test_cublas(warpsan):
 
 @pytest.mark.parametrize(
     ("option", "message"),
-    [("--deep", "--deep needs a GPU"), ("--deep-kernels=(", "takes a regular expression")],
+    [
+        ("--deep", "--deep needs a GPU"),
+        ("--deep-kernels=(", "takes a regular expression"),
+        pytest.param("--deep-kernels=" + "(" * 50000, "too complex", id="nested"),
+        pytest.param(f"--deep-kernels=^({'name|' * 1000}a)$", "needs a GPU", id="list"),
+        (r"--deep-kernels=(^a$|^b$|^c$|^d$)|(.*)+e|f.{0,300}g|(h)\3", "needs a GPU"),
+    ],
 )
 def test_refusal(option, message):
     outcome = execute([str(BUILD / "warpsan"), "--device=cpu", option, "echo", "ran"], {})

@@ -5,17 +5,31 @@
 #include "report/pattern.h"
 #include "report/settings.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
+static regex_t pattern;
+static bool has_pattern;
+
+/* Once, since a module may have thousands of names. The command has seen that it compiles. */
+static void compile(void) {
+    const char *text = report_settings()->deep_kernels;
+    has_pattern = text && report_pattern_compile(&pattern, text);
+}
+
+static bool matches(const char *name) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, compile);
+    return !has_pattern || (name && regexec(&pattern, name, 0, NULL, 0) == 0);
+}
+
 bool filter_wants(const char *mangled_name) {
-    const char *pattern = report_settings()->deep_kernels;
     if (!choice_wants_name(mangled_name))
         return false;
-    if (!pattern || report_pattern_occurs(pattern, mangled_name))
+    if (matches(mangled_name))
         return true;
     Arena arena = {0};
-    const char *plain_name = report_demangle(&arena, mangled_name);
-    bool is_wanted = plain_name && report_pattern_occurs(pattern, plain_name);
+    bool is_wanted = matches(report_demangle(&arena, mangled_name));
     arena_free(&arena);
     return is_wanted;
 }
