@@ -162,11 +162,27 @@ static void write_result(Text *text, const CliOutcome *outcome, CliResult kind,
         add_json(text, make_report(outcome));
 }
 
-static void finish_file(CliOutput *file, Text *text) {
+static bool finish_file(CliOutput *file, Text *text) {
     if (text->failed)
         cli_need(NULL);
-    cli_output_finish(file, text->bytes ?: "", text->length);
+    bool is_written = cli_output_finish(file, text->bytes ?: "", text->length);
     text_free(text);
+    return is_written;
+}
+
+/* Also the errors that went to the log during the run, since it may be gone. */
+static void print_instead_of_log(CliOutcome *outcome, const char *summary) {
+    json_object_clear(outcome->found.unseen);
+    for (size_t index = 0; index < json_array_size(outcome->found.errors); index++) {
+        char *number = cli_format("%zu", index);
+        json_object_set(outcome->found.unseen, number,
+                        json_array_get(outcome->found.errors, index));
+        free(number);
+    }
+    Text text = {0};
+    write_ending(&text, outcome, summary, STDERR_FILENO);
+    fputs(text.bytes ?: "", stderr);
+    text_free(&text);
 }
 
 void cli_outcome_begin(const CliOutcome *outcome, CliResults *results, int stream) {
@@ -192,12 +208,14 @@ void cli_outcome_finish(CliOutcome *outcome, CliResults *results, int stream) {
     CliOutput *log = results->paths[CLI_RESULT_LOG] ? &results->files[CLI_RESULT_LOG] : NULL;
     if (has_results(outcome))
         write_ending(&text, outcome, cli_need(summary.bytes), log ? log->file : stream);
-    if (log)
-        finish_file(log, &text);
-    else if (stream == STDOUT_FILENO)
+    if (log) {
+        if (!finish_file(log, &text) && has_results(outcome))
+            print_instead_of_log(outcome, summary.bytes);
+    } else if (stream == STDOUT_FILENO) {
         finish_file(&(CliOutput){.file = stream}, &text);
-    else
+    } else {
         fputs(text.bytes ?: "", stderr);
+    }
     text_free(&text);
     text_free(&summary);
 }

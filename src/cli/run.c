@@ -121,6 +121,8 @@ CliEnding cli_run(CliConfig *config, bool is_valid) {
         cli_outcome_finish(&run, &results, STDERR_FILENO);
     }
     CliEnding ending = cli_outcome_ending(&run);
+    if (run.started && !run.ending.signal && cli_first_failure())
+        cli_say("the program's own exit status was %d", run.ending.status);
     cli_results_free(&results);
     cli_outcome_free(&run);
     return ending;

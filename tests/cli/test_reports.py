@@ -124,6 +124,12 @@ def test_a_report_that_does_not_fit_is_trouble(warpsan):
     assert (result.status, result.stdout) == (125, "ran\n")
 
 
+def test_a_log_that_does_not_fit_loses_no_result(warpsan, actor):
+    result = execute(warpsan, "--device=cpu", "--log-file=/dev/full", actor, "error", "9")
+    for part in ("No space left", "Double free", "SUMMARY: 1 error", "own exit status was 9"):
+        assert part.lower() in result.stderr.lower()
+
+
 def test_a_report_that_the_program_removed_is_made_again(warpsan, tmp_path):
     report = tmp_path / "report.json"
     execute(warpsan, "--device=cpu", "--report-json", report, "rm", report)
