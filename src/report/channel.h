@@ -23,6 +23,7 @@ typedef struct ReportStatus {
     ReportCounter errors;        /* stored or not */
     ReportCounter lost_counters; /* that could not be given a place in a file */
     ReportCounter suppressed;
+    ReportCounter awaiting; /* processes that have launched since they last waited */
 } ReportStatus;
 
 typedef struct ReportCountRecord {

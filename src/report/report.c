@@ -246,6 +246,10 @@ void report_note(const char *format, ...) {
     report_guard_leave(guard);
 }
 
+void report_set_awaiting(bool is_awaiting) {
+    report_channel_status()->awaiting += is_awaiting ? 1 : -1;
+}
+
 void report_progress(const char *format, ...) {
     int old_errno = errno;
     char line[MAX_NOTE_BYTES] = "";

@@ -36,6 +36,10 @@ void report_set_owner(uint32_t process);
  * shown once. */
 void report_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Call in turn, when the process launches a kernel and when it has waited. The summary has a note
+ * if it ends in between. */
+void report_set_awaiting(bool is_awaiting);
+
 /* A line that explains a wait. It is printed only on a terminal, and is not kept. */
 void report_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

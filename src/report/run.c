@@ -105,6 +105,9 @@ static void read_status(Collector *collector) {
     run->attached = status->attached;
     run->suppressed_count = status->suppressed;
     run->counts_lost |= status->lost_counters != 0;
+    if (status->awaiting)
+        report_run_add_note(run, "a process ended abruptly without waiting for its last kernels, "
+                                 "so errors may have been missed");
     if (status->errors > stored) {
         run->error_count = status->errors;
         report_run_add_note(run, arena_format(&run->arena, "%" PRIu64 REPORT_UNSTORED_NOTE,

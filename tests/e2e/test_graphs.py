@@ -9,7 +9,13 @@ needs_gpu = pytest.mark.skipif(DEVICE != "gpu", reason="needs a GPU")
 CHECKED = [
     pytest.param(case, marks=[needs_gpu] if case.startswith("gpu_") else [])
     for case in GRAPHS.cases
-    if case not in ("partly_unchecked", "gpu_updatable_node", "gpu_launched_by_the_device")
+    if case
+    not in (
+        "partly_unchecked",
+        "capture_abandoned",
+        "gpu_updatable_node",
+        "gpu_launched_by_the_device",
+    )
 ]
 
 # Most of these kernels are proved, and then their nodes hold no twin.
@@ -39,6 +45,10 @@ def test_a_node_changes_between_checked_and_unchecked(warpsan):
 def test_a_node_that_cannot_be_set_again_is_disclosed(warpsan):
     outcome = warpsan(GRAPHS, "node_destroyed_first", options=NO_PROOF)
     assert "graph node became unreachable" in outcome.stderr
+
+
+def test_a_capture_that_never_ends_is_disclosed(warpsan):
+    assert "capture was not ended" in warpsan(GRAPHS, "capture_abandoned").stderr
 
 
 def test_errors_come_in_the_order_of_their_nodes(warpsan):

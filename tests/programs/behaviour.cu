@@ -77,6 +77,11 @@ CASE(crash_without_error) {
     raise(SIGKILL);
 }
 
+CASE(exit_without_waiting) {
+    start_painting(make_canvas(), 0);
+    _exit(0);
+}
+
 CASE(own_exit_status) {
     start_painting(make_canvas(), 0);
     finish();

@@ -488,6 +488,14 @@ CASE(counted_replays) {
     EXPECT(fetch(cells) == 2);
 }
 
+CASE(capture_abandoned) {
+    store<<<1, 1>>>(zeros(1), 0);
+    cudaStream_t stream;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+    cudaStreamDestroy(stream);
+}
+
 // ---- Clusters ----
 
 __device__ unsigned blocks_in_cluster() {

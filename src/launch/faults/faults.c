@@ -12,14 +12,21 @@
 #include "report/report.h"
 #include "report/settings.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { WATCH_INTERVAL_US = 10000, POLL_INTERVAL_US = 200, TEST_PATIENCE_MS = 60000 };
 
-static _Atomic bool exiting;
+static _Atomic bool exiting, is_watching, is_awaiting;
 static _Thread_local bool has_settled; /* the exiting thread, until it launches again */
+
+/* A signal or _exit leaves no time to read the mailbox, so the command is told beforehand. */
+static void set_awaiting(bool wanted) {
+    if (is_awaiting != wanted && atomic_exchange(&is_awaiting, wanted) != wanted)
+        report_set_awaiting(wanted);
+}
 
 /* The copy counts only if no kernel has replaced the record meanwhile. */
 static bool copy_record(const Fault *record, uint32_t sequence, Fault *copy) {
@@ -112,6 +119,8 @@ CUresult faults_notice(CUresult result) {
 CUresult faults_notice_end(UncheckedWait wait, CUcontext context, CUstream stream,
                            CUresult result) {
     faults_notice(result);
+    if (result == CUDA_SUCCESS || driver_is_fatal(result))
+        set_awaiting(false);
     if (result == CUDA_SUCCESS)
         unchecked_waited(wait, context, stream);
     return result;
@@ -155,6 +164,12 @@ static CUresult wait_for_kernels(CUcontext handle, int patience_ms) {
     return result;
 }
 
+/* A capture whose stream or context was destroyed counts as open for good. */
+static void note_open_capture(void) {
+    report_note("a stream capture was not ended, so kernels were not waited for and errors may "
+                "have been missed");
+}
+
 void faults_settle(Context *context, int patience_ms) {
     block_leaks_forget(context);
     if (!(context->mailbox || context->runs_proved || unchecked_has_launched(context)) ||
@@ -173,8 +188,11 @@ void faults_settle(Context *context, int patience_ms) {
         return;
     if (result == CUDA_ERROR_NOT_READY && patience_ms == FAULTS_PATIENCE_MS)
         report_note("kernels were still running at the end, so errors may have been missed");
+    if (!may_wait && patience_ms == FAULTS_PATIENCE_MS)
+        note_open_capture();
     note_failure(context, result);
     drain_past_holes(context);
+    set_awaiting(false);
     note_unbounded_pointers(context);
     unchecked_settle(context, may_wait && result == CUDA_SUCCESS);
     if (may_wait && result == CUDA_SUCCESS)
@@ -221,7 +239,11 @@ static void forget_sites(Context *context) {
 }
 
 bool faults_checkpoint(void) {
-    bool are_idle = wait_for_all() && !capture_in_progress(), are_alive = true;
+    bool are_idle = wait_for_all(), are_alive = true;
+    if (capture_in_progress()) {
+        are_idle = false;
+        note_open_capture();
+    }
     for (Context *context = context_lock_all(); context; context = context->next) {
         drain(context);
         unchecked_settle(context, are_idle);
@@ -229,6 +251,7 @@ bool faults_checkpoint(void) {
             forget_sites(context);
         are_alive &= !context->failure;
     }
+    set_awaiting(false);
     report_forget_errors();
     context_unlock_all();
     return are_alive;
@@ -260,6 +283,7 @@ static void settle_at_exit(void) {
     exiting = false; /* so that the kernels of an exit handler get the full time */
     for (; context; context = context->next)
         faults_settle(context, FAULTS_PATIENCE_MS);
+    set_awaiting(false);
     exiting = has_settled = true;
     context_unlock_all();
 }
@@ -267,11 +291,14 @@ static void settle_at_exit(void) {
 /* A handler that is registered during exit runs as soon as the current one returns. Other threads
  * are left out, since they could keep the process from ending. */
 void faults_expect(void) {
+    if (is_watching)
+        set_awaiting(true);
     if (exiting && has_settled)
         has_settled = atexit(settle_at_exit) != 0;
 }
 
 static void start_watching(void) {
+    is_watching = true;
     if (atexit(settle_at_exit) != 0 || !thread_start(watch, "warpsan-faults"))
         driver_log("faults will be read only when the program calls the driver");
 }
