@@ -4,8 +4,8 @@ import re
 import signal
 
 import pytest
-from programs import BEHAVIOUR, NO_LINES, NO_PTX, RUNTIME
-from tool import DEVICE
+from programs import BEHAVIOUR, BUILD, NO_LINES, NO_PTX, RUNTIME
+from tool import DEVICE, binary, execute
 
 OVERFLOW = BEHAVIOUR.expectations["overflow"]
 KERNEL = "demo::paint<float>(float, float*, int)"
@@ -131,6 +131,19 @@ def test_crash_without_an_error_still_leaves_a_report(warpsan):
     outcome = warpsan(BEHAVIOUR, "crash_without_error")
     assert (outcome.errors, outcome.launches("checked", "proved")) == ([], 1)
     assert outcome.status in (-signal.SIGKILL, 128 + signal.SIGKILL)
+    assert "missed" not in outcome.stderr
+
+
+def test_an_abrupt_end_before_a_wait_is_disclosed(warpsan):
+    outcome = warpsan(BEHAVIOUR, "exit_without_waiting", options=("--no-proof",))
+    assert_says(outcome, "without waiting for its last kernels")
+
+
+@pytest.mark.skipif(DEVICE != "cpu", reason="only its memory is in files")
+@pytest.mark.parametrize(("limit", "status"), [(1 << 30, 42), (1 << 20, 125)])
+def test_a_limit_on_file_sizes_does_not_kill_the_program(limit, status):
+    command = [str(BUILD / "warpsan"), "--device=cpu", binary(BEHAVIOUR), "own_exit_status"]
+    assert execute(["prlimit", f"--fsize={limit}", *command], {}).status == status
 
 
 @pytest.mark.skipif(DEVICE != "cpu", reason="NVIDIA's driver need not survive this itself")

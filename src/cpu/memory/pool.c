@@ -1,10 +1,12 @@
 #include "cpu/memory/pool.h"
 
+#include "cpu/common/stop.h"
 #include "cpu/memory/extents.h"
 #include "cpu/memory/pages.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { SMALLEST_BLOCK = 512 };
@@ -18,16 +20,25 @@ typedef struct Pool {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Pool pools[CPU_POOL_COUNT];
 
+/* A pool is a file, and one that outgrew `ulimit -f` would kill the program with SIGXFSZ. */
 uint64_t cpu_pool_capacity(void) {
     uint64_t bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    return round_up(bytes, CPU_GRANULE_BYTES);
+    bytes = round_up(bytes, CPU_GRANULE_BYTES);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= bytes)
+        return bytes;
+    if (limit.rlim_cur < CPU_CONSTANT_POOL_BYTES)
+        cpu_stop("the CPU device keeps its memory in files, so ulimit -f must allow %d MiB",
+                 CPU_CONSTANT_POOL_BYTES >> 20);
+    return limit.rlim_cur - limit.rlim_cur % CPU_GRANULE_BYTES;
 }
 
 static Pool *open_pool(CpuPoolKind kind) {
     Pool *pool = &pools[kind];
     if (pool->base)
         return pool;
-    uint64_t size = kind == CPU_POOL_CONSTANT ? CPU_CONSTANT_POOL_BYTES : cpu_pool_capacity();
+    uint64_t capacity = cpu_pool_capacity();
+    uint64_t size = kind == CPU_POOL_CONSTANT ? CPU_CONSTANT_POOL_BYTES : capacity;
     pool->file = memfd_create("cuda-cpu-pool", MFD_CLOEXEC);
     if (pool->file < 0)
         return pool;
