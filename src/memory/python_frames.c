@@ -84,13 +84,14 @@ static void read_frames(PythonFrames *frames) {
     if (state && layout.c_frame)
         state = FIELD(const void *, state, layout.c_frame);
     const void *frame = state ? FIELD(const void *, state, layout.innermost) : NULL;
+    /* The test costs a cache miss. Before 3.13, it can fail only if the layout is wrong. */
+    bool tests_types = layout.minor >= 13 || !is_running;
     uint64_t hash = 0;
     uint32_t count = 0;
     for (; frame && count < PYTHON_MAX_FRAMES;
          frame = FIELD(const void *, frame, layout.previous)) {
         uintptr_t code = FIELD(uintptr_t, frame, layout.code) & ~(uintptr_t)TAG_BITS;
-        /* From 3.13 a frame may run something other than code. The test costs a cache miss. */
-        if (!code || (layout.minor >= 13 && FIELD(const void *, code, OBJECT_TYPE) != PyCode_Type))
+        if (!code || (tests_types && FIELD(const void *, code, OBJECT_TYPE) != PyCode_Type))
             continue;
         int64_t offset =
             layout.bytecode
