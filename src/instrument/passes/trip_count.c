@@ -58,7 +58,7 @@ static const PtxStatement *exit_branch(const Loop *loop, const Block **exit_test
     const Block *block = loop->latch;
     const PtxStatement *last = block->last;
     /* The compiler sometimes leaves the jump back in a block of its own. */
-    if ((!last->form || !last->guard.kind) && block->predecessors.count == 1 &&
+    if ((last->kind != PTX_INSTRUCTION || !last->guard.kind) && block->predecessors.count == 1 &&
         block != loop->header)
         block = block->predecessors.items[0];
     last = block->last;
