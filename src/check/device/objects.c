@@ -13,12 +13,11 @@ Object *object_new(Walk *walk, ReportSpace space, const char *name, Term *size) 
 }
 
 static Object *of_allocation(Walk *walk, const CheckAllocation *allocation) {
-    const uintptr_t key = (uintptr_t)allocation;
-    Object *object = map_get(&walk->objects, &key, sizeof key);
+    Object *object = map_get_for(&walk->objects, allocation);
     if (!object) {
         object = object_new(walk, trace_space(allocation), allocation->name,
                             import_number(walk->import, allocation->size, false));
-        *map_slot(walk->arena, &walk->objects, &key, sizeof key) = object;
+        *map_slot_for(walk->arena, &walk->objects, allocation) = object;
     }
     return object;
 }
@@ -87,8 +86,8 @@ static Object *of_static(Walk *walk, const PtxSymbol *symbol) {
                                                            : REPORT_SPACE_GLOBAL;
     uint64_t size = ptx_symbol_size(symbol);
     bool is_dynamic = space == REPORT_SPACE_SHARED && !size;
-    const uintptr_t key = is_dynamic ? 0 : (uintptr_t)symbol;
-    Object *object = map_get(&walk->objects, &key, sizeof key);
+    const PtxSymbol *key = is_dynamic ? NULL : symbol;
+    Object *object = map_get_for(&walk->objects, key);
     if (object)
         return object;
     object = object_new(walk, space, symbol->name,
@@ -103,19 +102,17 @@ static Object *of_static(Walk *walk, const PtxSymbol *symbol) {
         if (space == REPORT_SPACE_CONSTANT &&
             unit_is_same_name(walk->arena, variable->name, symbol->name))
             object->contents = object_contents(walk, &variable->fields, 0);
-    return *map_slot(walk->arena, &walk->objects, &key, sizeof key) = object;
+    return *map_slot_for(walk->arena, &walk->objects, key) = object;
 }
 
 void object_bind(Walk *walk, const PtxSymbol *symbol, Object *object) {
-    const uintptr_t key = (uintptr_t)symbol;
-    *map_slot(walk->arena, &walk->call->objects, &key, sizeof key) = object;
+    *map_slot_for(walk->arena, &walk->call->objects, symbol) = object;
 }
 
 Object *object_of_symbol(Walk *walk, const PtxSymbol *symbol) {
     if (symbol->space != PTX_SPACE_LOCAL && symbol->space != PTX_SPACE_PARAM)
         return of_static(walk, unit_resolve(walk->trace->units, &(Unit *){NULL}, symbol));
-    const uintptr_t key = (uintptr_t)symbol;
-    Object *object = map_get(&walk->call->objects, &key, sizeof key);
+    Object *object = map_get_for(&walk->call->objects, symbol);
     if (!object) {
         object = object_new(walk, REPORT_SPACE_LOCAL, NULL,
                             term_constant(walk->terms, ptx_symbol_size(symbol)));

@@ -159,12 +159,11 @@ static bool is_math(const PtxFunction *function) {
 }
 
 const Body *unit_body(Unit *unit, const PtxFunction *function) {
-    const uintptr_t key = (uintptr_t)function;
-    Body *body = map_get(&unit->bodies, &key, sizeof key);
+    Body *body = map_get_for(&unit->bodies, function);
     if (body)
         return body;
     body = ARENA_NEW(unit->arena, Body);
-    *map_slot(unit->arena, &unit->bodies, &key, sizeof key) = body;
+    *map_slot_for(unit->arena, &unit->bodies, function) = body;
     body->unit = unit;
     body->function = function->symbol->function;
     body->is_math = !function->is_kernel && is_math(function);

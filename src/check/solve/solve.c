@@ -101,18 +101,16 @@ static uint32_t query_limit(const Job *job) {
 /* An instruction that has used up its time once would do so in every launch, and starve the rest.
  */
 static void set_limit(Job *job, const PtxStatement *statement) {
-    const uintptr_t key = (uintptr_t)statement;
-    uint32_t limit = map_get(&job->slow, &key, sizeof key) ? query_limit(job) / SLOW_SHARE + 1
-                                                           : query_limit(job);
+    uint32_t limit =
+        map_get_for(&job->slow, statement) ? query_limit(job) / SLOW_SHARE + 1 : query_limit(job);
     if (limit != job->study.solver.query_ms)
         solver_close(&job->study.solver);
     job->study.solver.query_ms = limit;
 }
 
 static void note_time(Job *job, const PtxStatement *statement, int64_t nanoseconds) {
-    const uintptr_t key = (uintptr_t)statement;
     if (nanoseconds / 1000000 >= query_limit(job) / 2)
-        *map_slot(job->arena, &job->slow, &key, sizeof key) = job;
+        *map_slot_for(job->arena, &job->slow, statement) = job;
 }
 
 static void study_launch(Job *job) {

@@ -33,7 +33,7 @@ CpuSpan cpu_decode_local(CpuDecoder *decoder, uint64_t size, uint32_t alignment)
 }
 
 CpuCode *cpu_decode_callee(CpuDecoder *decoder, const PtxFunction *function) {
-    void **place = map_slot(decoder->arena, &decoder->codes, &function, sizeof(void *));
+    void **place = map_slot_for(decoder->arena, &decoder->codes, function);
     if (*place)
         return *place;
     CpuCode *code = *place = ARENA_NEW(decoder->arena, CpuCode);

@@ -64,7 +64,7 @@ uint32_t cpu_items(CpuDecoder *decoder, const PtxOperand *operand,
 
 /* Variables get their place when they are first used. The map holds the place plus one. */
 static uint32_t place_variable(CpuDecoder *decoder, const PtxSymbol *symbol) {
-    uintptr_t known = (uintptr_t)map_get(&decoder->offsets, &symbol, sizeof(void *));
+    uintptr_t known = (uintptr_t)map_get_for(&decoder->offsets, symbol);
     if (known)
         return (uint32_t)known - 1;
     uint64_t size = ptx_symbol_size(symbol), offset;
@@ -74,7 +74,7 @@ static uint32_t place_variable(CpuDecoder *decoder, const PtxSymbol *symbol) {
     } else {
         offset = cpu_decode_local(decoder, size, ptx_symbol_alignment(symbol)).offset;
     }
-    *map_slot(decoder->arena, &decoder->offsets, &symbol, sizeof(void *)) = (void *)(offset + 1);
+    *map_slot_for(decoder->arena, &decoder->offsets, symbol) = (void *)(offset + 1);
     return (uint32_t)offset;
 }
 

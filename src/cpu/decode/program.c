@@ -13,7 +13,7 @@ typedef struct Loader {
 static CpuDefinition *resolve(const CpuProgram *program, const PtxSymbol *symbol) {
     if (symbol->function)
         symbol = symbol->function->symbol;
-    CpuDefinition *own = map_get(&program->by_symbol, &symbol, sizeof(void *));
+    CpuDefinition *own = map_get_for(&program->by_symbol, symbol);
     if (own || symbol->linkage == PTX_LINK_INTERNAL)
         return own;
     return map_get(&program->exported, symbol->name, strlen(symbol->name));
@@ -75,7 +75,7 @@ static void define(Loader *loader, const PtxModule *module, const PtxSymbol *sym
         return;
     void **place =
         symbol->linkage == PTX_LINK_INTERNAL
-            ? map_slot(&program->arena, &program->by_symbol, &symbol, sizeof(void *))
+            ? map_slot_for(&program->arena, &program->by_symbol, symbol)
             : map_slot(&program->arena, &program->exported, symbol->name, strlen(symbol->name));
     if (*place)
         return;

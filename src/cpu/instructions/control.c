@@ -62,7 +62,7 @@ static CpuSpan register_span(CpuDecoder *decoder, const PtxRegister *declared) {
 /* The last parameter of a variadic function has room for whatever any call passes. */
 static CpuSpan variadic_span(CpuDecoder *decoder, const PtxSymbol *symbol) {
     uint64_t size = decoder->program->largest_argument;
-    void **place = map_slot(decoder->arena, &decoder->offsets, &symbol, sizeof(void *));
+    void **place = map_slot_for(decoder->arena, &decoder->offsets, symbol);
     if (!*place)
         *place = (void *)(cpu_decode_local(decoder, size, ptx_symbol_alignment(symbol)).offset +
                           (uintptr_t)1);

@@ -170,7 +170,7 @@ static Named named_element(Namer *namer, LLVMValueRef address) {
 
 static Named named_at(Namer *namer, LLVMValueRef address) {
     Program *program = namer->program;
-    LLVMMetadataRef variable = map_get(&namer->variables, (const void *)&address, sizeof(void *));
+    LLVMMetadataRef variable = map_get_for(&namer->variables, address);
     if (variable)
         return named_variable(program, variable);
     if (LLVMIsAGlobalVariable(address))
@@ -223,7 +223,7 @@ static void mark(Namer *namer, LLVMBuilderRef builder, LLVMValueRef access) {
         LLVMReplaceAllUsesWith(access, freeze);
         LLVMSetOperand(freeze, 0, access);
     }
-    *map_slot(program->arena, &program->mentions, (const void *)&freeze, sizeof(void *)) = mention;
+    *map_slot_for(program->arena, &program->mentions, freeze) = mention;
 }
 
 static void find_variables(Namer *namer, LLVMValueRef instruction) {
@@ -231,8 +231,8 @@ static void find_variables(Namer *namer, LLVMValueRef instruction) {
         if (LLVMDbgRecordGetKind(r) != LLVMDbgRecordDeclare)
             continue;
         LLVMValueRef address = LLVMDbgVariableRecordGetValue(r, 0);
-        *map_slot(namer->program->arena, &namer->variables, (const void *)&address,
-                  sizeof(void *)) = LLVMDbgVariableRecordGetVariable(r);
+        *map_slot_for(namer->program->arena, &namer->variables, address) =
+            LLVMDbgVariableRecordGetVariable(r);
     }
 }
 

@@ -26,7 +26,7 @@ static Block *successor(Program *program, const Block *block, unsigned i) {
     if (i >= LLVMGetNumSuccessors(last))
         return NULL;
     LLVMBasicBlockRef code = LLVMGetSuccessor(last, i);
-    return map_get(&program->blocks, (const void *)&code, sizeof(void *));
+    return map_get_for(&program->blocks, code);
 }
 
 /* Of two branches, the one that stands first in the source ends up first. */
@@ -52,7 +52,7 @@ static void order_blocks(Program *program, Routine *routine) {
     for (LLVMBasicBlockRef code = LLVMGetFirstBasicBlock(routine->function); code;
          code = LLVMGetNextBasicBlock(code), block++) {
         *block = (Block){.code = code, .index = (uint32_t)(block - all)};
-        *map_slot(program->arena, &program->blocks, (const void *)&code, sizeof(void *)) = block;
+        *map_slot_for(program->arena, &program->blocks, code) = block;
     }
     add_postorder(program, routine, all);
     Block **blocks = routine->blocks.items;
@@ -132,7 +132,7 @@ static void find_doomed(Program *program, Routine *routine) {
 }
 
 static void add_register(Program *program, Routine *routine, LLVMValueRef value) {
-    *map_slot(program->arena, &program->registers, (const void *)&value, sizeof(void *)) =
+    *map_slot_for(program->arena, &program->registers, value) =
         (void *)(uintptr_t)routine->register_count++;
 }
 
@@ -156,7 +156,7 @@ static void add_reachable(Program *program, LLVMBasicBlockRef start, Map *seen, 
     VEC_PUSH(program->arena, waiting, start);
     while (waiting.count) {
         LLVMBasicBlockRef code = waiting.items[--waiting.count];
-        void **slot = map_slot(program->arena, seen, (const void *)&code, sizeof(void *));
+        void **slot = map_slot_for(program->arena, seen, code);
         if (*slot)
             continue;
         *slot = code;

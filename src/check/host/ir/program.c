@@ -125,8 +125,7 @@ const char *program_name_of(Program *program, LLVMValueRef global) {
 }
 
 Routine *program_routine(Program *program, LLVMValueRef function) {
-    void **slot =
-        map_slot(program->arena, &program->routines, (const void *)&function, sizeof(void *));
+    void **slot = map_slot_for(program->arena, &program->routines, function);
     if (!*slot) {
         Routine *routine = ARENA_NEW(program->arena, Routine);
         routine->function = function;
@@ -159,15 +158,15 @@ uint32_t program_unit(const Routine *routine) {
 }
 
 const Block *program_block(const Program *program, LLVMBasicBlockRef code) {
-    return map_get(&program->blocks, (const void *)&code, sizeof(void *));
+    return map_get_for(&program->blocks, code);
 }
 
 uint32_t program_register(const Program *program, LLVMValueRef value) {
-    return (uint32_t)(uintptr_t)map_get(&program->registers, (const void *)&value, sizeof(void *));
+    return (uint32_t)(uintptr_t)map_get_for(&program->registers, value);
 }
 
 const Mention *program_mention(const Program *program, LLVMValueRef freeze) {
-    return map_get(&program->mentions, (const void *)&freeze, sizeof(void *));
+    return map_get_for(&program->mentions, freeze);
 }
 
 bool program_loop_has(const Loop *loop, const Block *block) {

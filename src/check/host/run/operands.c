@@ -88,7 +88,7 @@ static void lay_out(Machine *m, Contents *contents, int64_t start, LLVMValueRef 
 }
 
 static Value remember(Machine *m, LLVMValueRef constant, Value value) {
-    *map_slot(m->arena, &m->constants, (const void *)&constant, sizeof(void *)) =
+    *map_slot_for(m->arena, &m->constants, constant) =
         arena_copy(m->arena, &value, 1, sizeof value);
     return value;
 }
@@ -153,7 +153,7 @@ static Value make_constant(Machine *m, LLVMValueRef constant) {
 Value machine_operand(Machine *m, LLVMValueRef value) {
     if (!LLVMIsConstant(value))
         return m->frame->registers[program_register(m->program, value)];
-    const Value *known = map_get(&m->constants, (const void *)&value, sizeof(void *));
+    const Value *known = map_get_for(&m->constants, value);
     if (known)
         return *known;
     /* A constant is older than any loop that first meets it. */
